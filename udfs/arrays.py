@@ -1,0 +1,144 @@
+"""Decode Arrow arrays."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from udfs import labels
+from udfs.batch import Packed, decode_batch
+from udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NULL, REASON_BITS
+from udfs.options import Options
+
+_MAX_STRING_ARRAY_BYTES = 2**31 - 1
+_TEXT_TYPES = ("string", "large_string", "string_view", "null")
+_BINARY_TYPES = ("binary", "large_binary", "binary_view", "fixed_size_binary")
+
+
+@dataclass(frozen=True, eq=False)
+class DecodedColumn:
+    """The result for each value of a column."""
+
+    text: pa.Array  # Null where the input is null or refused.
+    outcomes: NDArray[np.uint16]  # See `udfs.kernel.outcomes`.
+    options: Options
+
+    @cached_property
+    def refused(self) -> NDArray[np.bool_]:
+        reasons = self.outcomes & REASON_BITS
+        return np.asarray((reasons != 0) & (reasons != NULL))
+
+    @cached_property
+    def changed(self) -> NDArray[np.bool_]:
+        """Where there is a text and it differs from the input's bytes."""
+        return np.asarray(self.outcomes & CHANGED != 0)
+
+    def struct(self) -> pa.StructArray:
+        """The public form: `text`, `charset` and `reason`."""
+        fields = [self.text, self._worded(labels.charset_of), self._worded(labels.reason_of)]
+        return pa.StructArray.from_arrays(fields, names=["text", "charset", "reason"])
+
+    def details(self) -> pa.Array:
+        """A short sentence for each refused value, and null for the others."""
+        return self._worded(lambda outcome: labels.detail_of(outcome, self.options))
+
+    def counts(self) -> Counter[str]:
+        """Count the values as "null", "plain", "charset:NAME" or "reason:CODE"; also "likely:NAME" and "guess:WHAT"."""
+        counts: Counter[str] = Counter()
+        for outcome, count in self._tally.items():
+            for key in labels.counter_keys(outcome):
+                counts[key] += count
+        return counts
+
+    @cached_property
+    def _tally(self) -> dict[int, int]:
+        if not self.outcomes.any():
+            return {0: len(self.outcomes)} if len(self.outcomes) else {}
+        tally = np.bincount(self.outcomes)
+        return {int(outcome): int(tally[outcome]) for outcome in np.flatnonzero(tally != 0)}
+
+    def _worded(self, word_for: Callable[[int], str | None]) -> pa.Array:
+        """Word each distinct outcome once, then spread the words over the rows."""
+        words = {outcome & (REASON_BITS | CHARSET_BITS): word_for(outcome) for outcome in self._tally}
+        if not any(words.values()):
+            return pa.nulls(len(self.outcomes), pa.string())
+        vocabulary = _strings([words.get(key) for key in range(max(words) + 1)])
+        keys = self.outcomes & (REASON_BITS | CHARSET_BITS)
+        return vocabulary.take(pa.Array.from_buffers(pa.uint16(), len(keys), [None, pa.py_buffer(keys)]))
+
+
+def decode_array(values: pa.Array | pa.ChunkedArray, **options: Any) -> pa.StructArray:
+    """Decode an Arrow array of strings or bytes, in any layout, into a StructArray<text, charset, reason>."""
+    return decode_column(values, Options.of(**options)).struct()
+
+
+def decode_column(
+    values: pa.Array | pa.ChunkedArray, options: Options, *, is_text: bool | None = None
+) -> DecodedColumn:
+    """Decode a column. `is_text` tells strings from bytes that have no charset yet; by default the Arrow type does."""
+    typed_as_text = _holds_text(values)
+    values = _flattened(values)
+    outcomes = np.zeros(len(values), np.uint16)
+    if values.null_count:
+        outcomes += ~_validity(values) * np.uint16(NULL)
+    packed = _packed(values)
+    decoded = decode_batch(packed, outcomes, options, typed_as_text if is_text is None else is_text)
+    return DecodedColumn(_text_array(decoded, outcomes & REASON_BITS == 0), outcomes, options)
+
+
+def _holds_text(values: pa.Array | pa.ChunkedArray) -> bool:
+    if not isinstance(values, pa.Array | pa.ChunkedArray):
+        raise TypeError(f"Expected a pyarrow Array or ChunkedArray, not {type(values).__name__}.")
+    value_type = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
+    name = str(value_type).partition("[")[0]
+    if name not in _TEXT_TYPES + _BINARY_TYPES:
+        raise TypeError(f"Only strings and binary can be decoded, not {values.type}.")
+    return name in _TEXT_TYPES
+
+
+def _flattened(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Bring any layout to one run of bytes with offsets. Casts go to binary, which is not checked for UTF-8."""
+    if isinstance(values, pa.ChunkedArray):
+        chunks = [_flattened(chunk) for chunk in values.chunks] or [pa.nulls(0, pa.binary())]
+        return chunks[0] if len(chunks) == 1 else pa.concat_arrays([chunk.cast(pa.large_binary()) for chunk in chunks])
+    if pa.types.is_dictionary(values.type):
+        return _flattened(values.dictionary).cast(pa.large_binary()).take(values.indices)
+    if values.type in (pa.string(), pa.binary(), pa.large_string(), pa.large_binary()):
+        return values
+    return values.cast(pa.large_binary())
+
+
+def _validity(values: pa.Array) -> NDArray[np.bool_]:
+    skipped_bytes, skipped_bits = divmod(values.offset, 8)
+    bitmap = np.frombuffer(values.buffers()[0], np.uint8)[skipped_bytes:]
+    return np.unpackbits(bitmap, count=skipped_bits + len(values), bitorder="little")[skipped_bits:].view(np.bool_)
+
+
+def _packed(values: pa.Array) -> Packed:
+    _, offsets, data = values.buffers()
+    if not len(values):  # An empty array need not have buffers.
+        return Packed(np.zeros(1, np.int64), np.zeros(0, np.uint8))
+    width = np.int64 if values.type in (pa.large_string(), pa.large_binary()) else np.int32
+    bounds = np.frombuffer(offsets, width, values.offset + len(values) + 1)[values.offset :]
+    own_bytes = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
+    return Packed(bounds - bounds[0] if bounds[0] else bounds, own_bytes)
+
+
+def _text_array(packed: Packed, is_valid: NDArray[np.bool_]) -> pa.Array:
+    is_large = packed.offsets[-1] > _MAX_STRING_ARRAY_BYTES
+    offsets = packed.offsets.astype(np.int64 if is_large else np.int32, copy=False)
+    validity = None if is_valid.all() else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
+    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(packed.data)]
+    return pa.Array.from_buffers(pa.large_string() if is_large else pa.string(), len(is_valid), buffers)
+
+
+def _strings(words: Sequence[str | None]) -> pa.Array:
+    """Like `pa.array`, whose first call imports pandas and so doubles a worker's start-up time."""
+    encoded = [(word or "").encode() for word in words]
+    packed = Packed(np.cumsum([0, *map(len, encoded)]), np.frombuffer(b"".join(encoded), np.uint8))
+    return _text_array(packed, np.array([word is not None for word in words]))

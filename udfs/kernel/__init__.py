@@ -1,0 +1,1 @@
+"""The decoding logic: plain Python functions, which `udfs.native` compiles into one loop."""

@@ -1,0 +1,55 @@
+"""The words for a packed outcome."""
+
+from udfs.charsets import NAMES
+from udfs.kernel.outcomes import CHARSET_BITS, NULL, REASON_BITS, Guess, Reason
+from udfs.options import MAX_VALUE_BYTES, Options
+
+_CODES = {reason.value: reason.name.lower() for reason in Reason}
+
+_DETAILS: dict[int, str] = {
+    Reason.MALFORMED_ESCAPE: "a broken escape stands among real ones",
+    Reason.TRUNCATED: "ends in the middle of a character or an escape",
+    Reason.INVALID_BYTES: "not valid in {charsets}",
+    Reason.UNLISTED_CHARSET: "looks like {likely}, which is not in charsets",
+    Reason.AMBIGUOUS: "no single reading in {charsets} deserves trust",
+    Reason.ILLEGAL_CHARACTER: "holds NUL, a control character, U+FFFD or a code with no standard meaning",
+    Reason.UNMAPPABLE: "holds a character that {target} cannot encode",
+    Reason.TOO_MANY_LAYERS: "still encoded after the most layers that are peeled",
+    Reason.TOO_LONG: f"longer than {MAX_VALUE_BYTES >> 20} MiB",
+}
+
+
+def reason_of(outcome: int) -> str | None:
+    return _CODES.get(outcome & REASON_BITS)
+
+
+def charset_of(outcome: int) -> str | None:
+    return None if outcome & REASON_BITS else NAMES[outcome & CHARSET_BITS]
+
+
+def likely_charset_of(outcome: int) -> str | None:
+    return NAMES[outcome & CHARSET_BITS] if outcome & REASON_BITS == Reason.UNLISTED_CHARSET else None
+
+
+def guesses_of(outcome: int) -> tuple[str, ...]:
+    return tuple(guess.name.lower() for guess in Guess if outcome & guess)
+
+
+def detail_of(outcome: int, options: Options) -> str | None:
+    """A short sentence on why the value was refused, or None if it was not."""
+    template = _DETAILS.get(outcome & REASON_BITS)
+    charsets = " or ".join(options.charsets)
+    return template and template.format(
+        charsets=charsets, likely=likely_charset_of(outcome), target=options.target_charset
+    )
+
+
+def counter_keys(outcome: int) -> list[str]:
+    """The keys of `DecodedColumn.counts` that a value with this outcome adds to."""
+    if outcome == NULL:
+        return ["null"]
+    if reason := reason_of(outcome):
+        likely = likely_charset_of(outcome)
+        return [f"reason:{reason}", f"likely:{likely}"] if likely else [f"reason:{reason}"]
+    charset = charset_of(outcome)
+    return [f"charset:{charset}" if charset else "plain", *(f"guess:{guess}" for guess in guesses_of(outcome))]

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from udfs import labels
-from udfs.batch import Packed, decode_batch
+from udfs.batch import Packed, workbench
 from udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NULL, REASON_BITS
 from udfs.options import Options
 
@@ -86,9 +86,14 @@ def decode_column(
     outcomes = np.zeros(len(values), np.uint16)
     if values.null_count:
         outcomes += ~_validity(values) * np.uint16(NULL)
-    packed = _packed(values)
-    decoded = decode_batch(packed, outcomes, options, typed_as_text if is_text is None else is_text)
+    is_text = typed_as_text if is_text is None else is_text
+    decoded = workbench().decode_batch(_packed(values), outcomes, options, is_text, _from_pool)
     return DecodedColumn(_text_array(decoded, outcomes & REASON_BITS == 0), outcomes, options)
+
+
+def _from_pool(size: int) -> NDArray[np.uint8]:
+    """Arrow's pool reuses its pages from batch to batch, where NumPy would fault in new ones."""
+    return np.frombuffer(pa.allocate_buffer(size), np.uint8)
 
 
 def _holds_text(values: pa.Array | pa.ChunkedArray) -> bool:

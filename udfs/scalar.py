@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from udfs import labels
-from udfs.batch import decode_one
+from udfs.batch import workbench
 from udfs.kernel.outcomes import REASON_BITS
 from udfs.options import Options
 
@@ -29,7 +29,7 @@ def decode(value: str | bytes | None, **options: Any) -> Decoded:
     checked = Options.of(**options)
     if value is None:
         return Decoded(None, None, None)
-    text, outcome = decode_one(as_bytes(value), checked, isinstance(value, str))
+    text, outcome = workbench().decode_one(as_bytes(value), checked, isinstance(value, str))
     return Decoded(None if outcome & REASON_BITS else text.decode(), *_charset_and_reason(outcome))
 
 

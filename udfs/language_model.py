@@ -1,0 +1,124 @@
+"""The data behind `udfs.kernel.plausibility`: the generated table, and the moves between kinds of character."""
+
+import io
+from enum import IntEnum
+from functools import cache
+from importlib import resources
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from udfs.kernel.plausibility import Kind
+from udfs.kernel.weights import BIT
+
+TABLE_FILE = "language_table.npz"
+
+
+class Language(IntEnum):
+    ANY = 0
+    SIMPLIFIED_CHINESE = 1
+    TRADITIONAL_CHINESE = 2
+    JAPANESE = 3
+    KOREAN = 4
+
+
+# Everything below is in bits.
+
+# For starting to use a script. GBK 图片 and 学习 are Greek and Cyrillic in UTF-8, and 元 is beside Armenian.
+SCRIPT_COSTS = {
+    Kind.CJK: 1,
+    Kind.LATIN: 1,
+    Kind.GREEK: 6.5,
+    Kind.CYRILLIC: 5.5,
+    Kind.ARMENIAN: 9,
+    Kind.HEBREW: 7,
+    Kind.ARABIC: 5,
+    Kind.THAI: 6,
+    Kind.RARE_LETTER: 22,
+    Kind.OTHER_LETTER: 7,
+}
+CAPITALS = {
+    Kind.LATIN_CAPITAL: Kind.LATIN,
+    Kind.GREEK_CAPITAL: Kind.GREEK,
+    Kind.CYRILLIC_CAPITAL: Kind.CYRILLIC,
+    Kind.ARMENIAN_CAPITAL: Kind.ARMENIAN,
+}
+# Paid by every pair that the table could know. The bonus of a known pair gives it back, and more.
+UNKNOWN_PAIR = {
+    Kind.CJK: 0.75,
+    **dict.fromkeys((Kind.LATIN, Kind.GREEK, Kind.CYRILLIC, Kind.ARMENIAN, Kind.HEBREW, Kind.ARABIC), 3.5),
+}
+
+# From the row's kind to the column's. LATIN stands for every alphabet.
+_MOVES = {
+    #                      EDGE SPACE DIGIT PUNCT. %  SYMBOL CJK_P. ACCENT CJK  LATIN
+    Kind.EDGE:            (0,   5,    4,    4,     6,  6,    5,     16,    1,    1),
+    Kind.SPACE:           (5,   4,    4,    4,     6,  6,    6,     14,    2,    1),
+    Kind.DIGIT:           (2,   2,    1,    3,     3,  6,    6,     16,    2,    4),
+    Kind.PUNCTUATION:     (2,   2,    3,    3,     6,  7,    7,     14,    3,    2),
+    Kind.PERCENT:         (1,   1,    5,    3,     5,  8,    6,     16,    3,    4),
+    Kind.SYMBOL:          (2,   2,    3,    4,     8,  4,    5,      8,    3,    3),
+    Kind.CJK_PUNCTUATION: (2,   3,    4,    6,     8,  6,    3,     16,    1,    3),
+    Kind.ACCENT:          (2,   2,    6,    4,    10,  8,    8,      4,   10,    1),
+    Kind.CJK:             (1.5, 4,    5,    7,    10,  8,    5,     16,    0.25, 7),
+    Kind.LATIN:           (3,   2.5,  5.5,  4.5,  11,  9.5,  7.5,    9,    5,    0.25),
+}  # fmt: skip
+TWO_ALPHABETS_TOUCH = 17  # "karhu鞋" is not "karhuЬ".
+ALPHABET_TOUCHES_CJK = 8  # Beyond what Latin pays, which Chinese text mixes in freely.
+CAPITAL_FIRST = 1
+CAPITAL_AFTER_CAPITAL = 2
+CAPITAL_AFTER_SMALL = 8  # Mojibake changes case at random.
+
+
+class LanguageModel(NamedTuple):
+    kinds: NDArray[np.uint8]  # Of each character.
+    folds: NDArray[np.uint16]  # Each character as the pair table knows it.
+    costs: NDArray[np.uint8]  # By language, then character.
+    pairs: NDArray[np.uint16]
+    moves: NDArray[np.uint8]  # By previous kind, then kind.
+    scripts: NDArray[np.uint8]  # Of each kind, as the kind of its small letters. Zero for none.
+    script_costs: NDArray[np.uint8]
+
+
+@cache
+def language_model() -> LanguageModel:
+    with np.load(io.BytesIO(resources.files("udfs").joinpath(TABLE_FILE).read_bytes())) as table:
+        return LanguageModel(
+            kinds=table["kinds"],
+            folds=table["folds"],
+            costs=table["costs"],
+            pairs=table["pairs"],
+            moves=np.array([[BIT * _move(previous, kind) for kind in Kind] for previous in Kind], np.uint8),
+            scripts=np.array([script_of(kind) or 0 for kind in Kind], np.uint8),
+            script_costs=np.array([BIT * SCRIPT_COSTS.get(kind, 0) for kind in Kind], np.uint8),
+        )
+
+
+def script_of(kind: Kind) -> Kind | None:
+    return kind if kind in SCRIPT_COSTS else CAPITALS.get(kind)
+
+
+def _move(previous: Kind, kind: Kind) -> float:
+    cost = _MOVES[min(previous, Kind.LATIN)][min(kind, Kind.LATIN)] + _case_cost(previous, kind)
+    before, after = script_of(previous), script_of(kind)
+    if before == after:
+        return cost + (UNKNOWN_PAIR.get(before, 0) if before else 0)
+    if previous >= Kind.LATIN and kind >= Kind.LATIN:
+        return cost + TWO_ALPHABETS_TOUCH
+    other, letter = sorted((previous, kind))
+    alphabet = script_of(letter)
+    if alphabet is None or alphabet == Kind.CJK:
+        return cost
+    if other == Kind.CJK:
+        return cost + ALPHABET_TOUCHES_CJK * (alphabet != Kind.LATIN)
+    # The start or the end of a word, which the table knows as a pair with a space.
+    return cost + UNKNOWN_PAIR.get(alphabet, 0)
+
+
+def _case_cost(previous: Kind, kind: Kind) -> float:
+    if kind not in CAPITALS:
+        return 0.5 if previous in CAPITALS and kind == CAPITALS[previous] else 0
+    if previous == kind:
+        return CAPITAL_AFTER_CAPITAL
+    return CAPITAL_AFTER_SMALL if previous == CAPITALS[kind] else CAPITAL_FIRST

@@ -1,0 +1,87 @@
+"""`decant profile`: decode without writing, and propose a config."""
+
+from collections import Counter
+from typing import Any
+
+import msgspec
+from pyspark.sql import SparkSession
+
+from jobs.config import Settings
+from jobs.errors import UsageError
+from jobs.partitions import parse_scope
+from jobs.publishing.outputs import refuse_overlaps
+from jobs.reporting.summary import ColumnSummary, Summary, new_summary
+from jobs.routes.choice import Router
+from jobs.rows.policy import Policy
+from jobs.rows.targets import Target, Work, text_leaves
+from jobs.sources.inputs import open_source, targets_in
+from jobs.store import Store
+
+# A charset is worth adding once it explains this share of a column's values that are not plain.
+_WORTHWHILE_SHARE = 0.005
+_READING = ("format", "delimiter", "quote", "backslash_escapes", "header_line", "multiline", "encoding", "schema")
+_CARRIED_OVER = (*_READING, "missing_fields", "extra_fields")
+
+
+def profile(spark: SparkSession, store: Store, settings: Settings) -> Summary:
+    source = open_source(spark, store, settings, parse_scope(settings.partition))
+    files = {"summary": settings.summary, "report": settings.report}
+    refuse_overlaps(store, {"input": [source.name]}, files | {"new config": settings.write_config})
+    router = Router(spark, store, source, settings.route)
+    everything = [leaf.name for leaf in text_leaves(router.schema) if leaf.column not in source.partition_columns]
+    if not everything:
+        raise UsageError(f"The input {source.name} has no text columns.")
+    policies = {name: Policy.of(**settings.chosen_for(name)) for name in settings.columns or everything}
+    targets = targets_in(source, router.schema, policies, settings)
+    tally = router.tally(targets, settings.sample)
+
+    summary = new_summary("profile", settings, source.name)
+    summary.status, summary.route, summary.route_reason = "dry_run", router.route, router.reason
+    summary.add(tally, targets)
+    affected = [
+        target
+        for target in targets
+        if target.work is Work.DECODE and _is_affected(summary.columns[target.name], target, source.is_raw_log)
+    ]
+    summary.config = _config(settings, affected, summary, tally.counts) if affected else ""
+    return summary
+
+
+def _is_affected(column: ColumnSummary, target: Target, is_raw_log: bool) -> bool:
+    encoded, undecodable = sum(column.charsets.values()), sum(column.reasons.values())
+    if target.is_text or is_raw_log:
+        return encoded + undecodable > 0
+    # A binary column that mostly fits no charset holds something other than text, such as hashes or images.
+    return encoded > 0 and column.plain + encoded + sum(column.likely_charsets.values()) > 9 * (
+        undecodable - sum(column.likely_charsets.values())
+    )
+
+
+def _config(settings: Settings, affected: list[Target], summary: Summary, counts: dict[str, Counter[str]]) -> str:
+    defaults = Settings()
+    config: dict[str, Any] = {"input": settings.input, "columns": [target.name for target in affected]}
+    config |= {name: value for name in _CARRIED_OVER if (value := getattr(settings, name)) != getattr(defaults, name)}
+    config |= settings.chosen()
+    config["column"] = {}
+    for target in affected:
+        column, options = summary.columns[target.name], target.policy.options
+        section = {name: value for name, value in settings.chosen_for(target.name).items() if config.get(name) != value}
+        section["plus"] = settings.chosen_for(target.name).get("plus") or _plus_setting(counts[target.name])
+        least = _WORTHWHILE_SHARE * (sum(column.charsets.values()) + sum(column.reasons.values()))
+        # The commonest only: the others are often the same text, mistaken for a neighbouring charset.
+        likely = Counter(column.likely_charsets)
+        worthwhile = [name for name, count in likely.most_common() if count >= max(least, likely.total() / 4)]
+        if worthwhile:
+            section["charsets"] = [*options.charsets, *worthwhile]
+        config["column"][target.name] = section
+    return msgspec.toml.encode(config).decode()
+
+
+def _plus_setting(counts: Counter[str]) -> str:
+    """An encoder that writes a space as %20 and never a plus as %2B leaves real pluses bare. A form encoder is its
+    opposite; but a plain value's plus is a space too only if no value reached the column without passing it."""
+    spaces, pluses = counts["evidence:space_as_%20"], counts["evidence:plus_as_%2B"]
+    if spaces > 20 * pluses:
+        return "keep"
+    writes_forms = pluses and counts["evidence:bare_plus_beside_escapes"] and not spaces
+    return "space" if writes_forms and not counts["evidence:never_encoded"] else "auto"

@@ -1,0 +1,116 @@
+"""The JSON summary of a run."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from jobs import __version__
+from jobs.config import Settings
+from jobs.partitions import parse_scope
+from jobs.run_ids import new_run_id, started_at
+
+if TYPE_CHECKING:
+    from jobs.publishing.outputs import Outputs
+    from jobs.rows.tally import Tally
+    from jobs.rows.targets import Target
+
+FORMAT_VERSION = 1
+_EXAMPLES_SHOWN = 3
+
+
+class ExampleSummary(msgspec.Struct, omit_defaults=True):
+    before: str
+    charset: str | None = None
+    after: str | None = None
+    reason: str | None = None
+    detail: str | None = None
+
+
+class ColumnSummary(msgspec.Struct):
+    """Counts of values. Each is in `null`, `plain`, `charsets` or `reasons`; the other counts say more about those."""
+
+    options: dict[str, Any] = {}
+    null: int = 0
+    plain: int = 0
+    charsets: dict[str, int] = {}
+    reasons: dict[str, int] = {}
+    likely_charsets: dict[str, int] = {}
+    guesses: dict[str, int] = {}
+    kept: int = 0
+    nulled: int = 0
+    examples: list[ExampleSummary] = []
+
+    def add(self, counts: Counter[str]) -> None:
+        self.null += counts["null"]
+        self.plain += counts["plain"]
+        groups = {
+            "charset": self.charsets,
+            "reason": self.reasons,
+            "likely": self.likely_charsets,
+            "guess": self.guesses,
+        }
+        for key, count in counts.most_common():
+            group, _, name = key.partition(":")
+            if group in groups:
+                groups[group][name] = groups[group].get(name, 0) + count
+        self.kept += counts["kept"]
+        self.nulled += counts["nulled"]
+
+
+class Summary(msgspec.Struct, kw_only=True):
+    rows_in: int = 0
+    rows_clean: int = 0
+    rows_quarantined: int = 0
+    rows_superseded: int = 0  # Replay only: rows of a load that the output no longer holds.
+    columns: dict[str, ColumnSummary] = {}
+    status: str = ""
+    command: str
+    format_version: int = FORMAT_VERSION
+    decant_version: str = __version__
+    run_id: str
+    started_at: str
+    seconds: float = 0
+    input: str
+    output: str | None
+    quarantine: str | None
+    partition: dict[str, str]
+    route: str | None = None
+    route_reason: str | None = None
+    max_quarantined: str | None = None
+    config: str | None = None  # Profile only.
+
+    def add(self, tally: Tally, targets: Sequence[Target]) -> None:
+        self.rows_in += tally.rows
+        self.rows_clean += tally.rows - tally.rejected
+        self.rows_quarantined += tally.rejected
+        for target in targets:
+            self.columns.setdefault(target.name, ColumnSummary(target.policy.keywords()))
+        for name, counts in tally.counts.items():
+            self.columns.setdefault(name, ColumnSummary()).add(counts)
+        for (name, key), examples in sorted(
+            tally.examples.items(), key=lambda item: -tally.counts[item[0][0]][item[0][1]]
+        ):
+            group, _, kind = key.partition(":")
+            self.columns[name].examples += [
+                ExampleSummary(before, reason=kind, detail=after)
+                if group == "reason"
+                else ExampleSummary(before, kind, after)
+                for (before, after), _ in examples.most_common(_EXAMPLES_SHOWN)
+            ]
+
+
+def new_summary(command: str, settings: Settings, source: str, outputs: Outputs | None = None) -> Summary:
+    run_id = new_run_id()
+    return Summary(
+        command=command,
+        run_id=run_id,
+        started_at=started_at(run_id).isoformat(),
+        input=source,
+        output=outputs.clean.name if outputs else None,
+        quarantine=outputs.quarantine.name if outputs else None,
+        partition=parse_scope(settings.partition),
+    )

@@ -1,0 +1,1 @@
+"""The two ways from a source to staging."""

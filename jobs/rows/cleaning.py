@@ -1,0 +1,87 @@
+"""Clean one target of an Arrow batch. Both routes run this on the executors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from jobs.rows.nested import Indices, Leaves
+from jobs.rows.tally import Tally
+from jobs.rows.targets import ERROR_FIELDS, Target, Work
+from udfs.arrays import DecodedColumn, decode_column
+
+
+class Refusal(NamedTuple):
+    """Values that send their rows to quarantine."""
+
+    column: str
+    rows: Indices
+    reasons: pa.Array
+    details: pa.Array
+
+
+def clean_leaves(leaves: Leaves, target: Target, tally: Tally) -> tuple[pa.Array, list[Refusal]]:
+    """Return the text for each leaf, and the refusals that the target's policy does not absorb."""
+    text, refusals = leaves.values, []
+    if target.work is not Work.CHECK:
+        escapes = {} if target.work is Work.DECODE else {"escapes": False}
+        decoded = decode_column(leaves.values, target.policy.options, is_text=target.is_text, **escapes)
+        tally.add_column(target.name, leaves.values, decoded)
+        text, refused = decoded.text, np.flatnonzero(decoded.refused)
+        if len(refused) and target.policy.on_undecodable == "quarantine":
+            few = DecodedColumn(pa.nulls(len(refused), pa.string()), decoded.outcomes[refused], decoded.options)
+            refusals.append(Refusal(target.name, leaves.rows_of(refused), few.struct().field("reason"), few.details()))
+        elif len(refused) and target.policy.on_undecodable == "keep":
+            kept = [_as_text(value) for value in as_binary(leaves.values).take(refused).to_pylist()]
+            text = pc.replace_with_mask(text, pa.array(decoded.refused), pa.array(kept, text.type))
+            tally.counts[target.name]["kept"] += len(refused)
+        elif len(refused):
+            tally.counts[target.name]["nulled"] += len(refused)
+    for limit in target.limits:
+        string = text.view(pa.string()) if text.type == pa.binary() else text
+        if limit.pattern:
+            matches = pc.match_substring_regex(string, limit.pattern)
+        else:
+            matches = pc.greater(pc.utf8_length(string), limit.longest)
+        if len(over := np.flatnonzero(matches.fill_null(False).to_numpy(zero_copy_only=False))):
+            details = pa.repeat(limit.detail, len(over))
+            refusals.append(refuse(target.name, leaves.rows_of(over), "unmappable", details, text.take(over), tally))
+    return text, refusals
+
+
+def refuse(column: str, rows: Indices, reason: str, details: pa.Array, values: pa.Array, tally: Tally) -> Refusal:
+    """Refuse values for a reason that is the job's, not the decoder's."""
+    tally.add_refused(column, reason, values, details)
+    return Refusal(column, rows, pa.repeat(reason, len(rows)), details)
+
+
+def rejected_mask(row_count: int, refusals: Sequence[Refusal]) -> NDArray[np.bool_]:
+    rejected = np.zeros(row_count, np.bool_)
+    for refusal in refusals:
+        rejected[refusal.rows] = True
+    return rejected
+
+
+def errors_of(wanted_rows: Indices, refusals: Sequence[Refusal]) -> pa.ListArray:
+    """The `_errors` of the given rows, which are ascending and include every refused one."""
+    nothing = pa.nulls(0, pa.string())
+    parts = [
+        pa.StructArray.from_arrays([pa.repeat(pa.scalar(column, pa.string()), len(rows)), *words], ERROR_FIELDS)
+        for column, rows, *words in [Refusal("", wanted_rows[:0], nothing, nothing), *refusals]
+    ]
+    rows = np.concatenate([wanted_rows[:0], *(refusal.rows for refusal in refusals)])
+    order = np.argsort(rows, kind="stable")
+    offsets = np.append(np.searchsorted(rows[order], wanted_rows), len(rows)).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, pa.concat_arrays(parts).take(order))
+
+
+def as_binary(values: pa.Array) -> pa.Array:
+    return values.cast(pa.binary())
+
+
+def _as_text(original: bytes) -> str:
+    """A kept value must still be text, so what is not is spelt `\\xNN`."""
+    return original.replace(b"\0", rb"\x00").decode("utf-8", "backslashreplace")

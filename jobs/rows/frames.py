@@ -1,0 +1,155 @@
+"""Decode the targets of a DataFrame with one vectorized UDF. Nothing here needs a JVM, so Spark Connect runs it."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from jobs.rows import targets as schemas
+from jobs.rows.cleaning import Refusal, clean_leaves, errors_of, refuse, rejected_mask
+from jobs.rows.expressions import conforming, is_utf8, leaves_of, named, with_leaves
+from jobs.rows.nested import open_leaves
+from jobs.rows.tally import Tally
+from jobs.rows.targets import ERRORS, RAW_RECORD, RECORD_PROBLEM, Each, Target, Work
+from udfs.options import MAX_VALUE_BYTES
+from udfs.spark import vectorized
+
+_RESULT = "_decant_result"
+# A plain value stays in the JVM: the UDF gets an empty one, and answers with NUL, which no cleaned text holds.
+_AS_IT_IS = "\0"
+Type = TypeVar("Type")
+
+
+class DecodedFrame:
+    """A frame with its targets decoded, and the expressions for either output.
+
+    `schema` holds the row's own columns; the frame may have more, such as a raw log's malformed records.
+    """
+
+    def __init__(
+        self,
+        frame: DataFrame,
+        schema: T.StructType,
+        targets: Sequence[Target],
+        *,
+        report: Callable[[Tally], None] | None = None,
+        explaining: bool = False,
+        surveying: bool = False,
+    ) -> None:
+        self._schema, self._targets = schema, targets
+        self._raw_records = RECORD_PROBLEM in frame.columns
+        arguments = [_argument(target, masked=_is_masked(target) and not surveying) for target in targets]
+        types = [_inside_lists(pa.binary(), target.depth, pa.list_) for target in targets]
+        if self._raw_records:
+            arguments += [F.col(RECORD_PROBLEM), F.col(RAW_RECORD)]
+            types += [pa.string(), pa.binary()]
+        fields = [T.StructField("rejected", T.BooleanType())]
+        if explaining:
+            fields.append(T.StructField("errors", schemas.ERRORS_TYPE))
+        elif not surveying:
+            for number, target in enumerate(schemas.rewritten(targets)):
+                kind: T.DataType = T.StringType()
+                fields.append(T.StructField(f"text{number}", _inside_lists(kind, target.depth, T.ArrayType)))
+        result = T.StructType(fields)
+        udf = vectorized(_batch_cleaner(targets, result.names, report, surveying), result, types)
+        self.frame = frame.withColumn(_RESULT, udf(*arguments))
+        self.rejected = F.col(_RESULT).getField("rejected")
+
+    def clean_columns(self, rejected_as: Callable[[T.StructField], Column] | None = None) -> list[Column]:
+        """The clean output's columns. `rejected_as` gives what a targeted column holds in a rejected row."""
+        cleaned: dict[str, Column] = {}
+        for number, target in enumerate(schemas.rewritten(self._targets)):
+            text = F.col(_RESULT).getField(f"text{number}")
+            if _is_masked(target):
+                original = leaves_of(named(target.column), target.steps, lambda leaf: leaf.cast("string"))
+                text = F.when(text == _AS_IT_IS, original).otherwise(text)
+            cleaned[target.column] = with_leaves(cleaned.get(target.column, named(target.column)), target.steps, text)
+        copied_from = {copy: column for column, copy in schemas.kept_originals(self._targets).items()}
+        columns = []
+        for field in schemas.clean_schema(self._schema, self._targets):
+            if any(target.column == field.name for target in self._targets):
+                value = cleaned.get(field.name, named(field.name)).cast(field.dataType)
+                if rejected_as:
+                    original = rejected_as(self._schema[field.name]).cast(field.dataType)
+                    value = F.when(self.rejected, original).otherwise(value)
+                columns.append(conforming(value, field))
+            elif field.name in copied_from:
+                columns.append(conforming(named(copied_from[field.name]), field))
+            else:
+                columns.append(named(field.name))
+        return columns
+
+    def quarantine_columns(self, run_id: Column, source_file: Column, quarantined_at: Column) -> list[Column]:
+        """The quarantine's columns, for a frame made with `explaining`."""
+        added = {
+            ERRORS: F.col(_RESULT).getField("errors"),
+            schemas.RUN_ID: run_id,
+            schemas.SOURCE_FILE: source_file,
+            schemas.QUARANTINED_AT: quarantined_at,
+        }
+        changed = {target.column for target in schemas.rewritten(self._targets)} | added.keys()
+        return [
+            conforming(added.get(field.name, named(field.name)), field) if field.name in changed else named(field.name)
+            for field in schemas.quarantine_schema(self._schema, self._targets, self._raw_records)
+        ]
+
+
+def _is_masked(target: Target) -> bool:
+    return not (target.depth or target.limits or target.policy.options.target_charset)
+
+
+def _argument(target: Target, masked: bool) -> Column:
+    """The target's leaves as bytes: a string of invalid UTF-8 would crash pandas."""
+    value = leaves_of(named(target.column), target.steps, lambda leaf: leaf.cast("binary"))
+    if not masked:
+        return value
+    text = leaves_of(named(target.column), target.steps, lambda leaf: leaf.cast("string"))
+    triggers = target.policy.options.trigger_characters if target.work is Work.DECODE else "\0"
+    doubts = [text.contains(character) for character in triggers]
+    doubts += [F.octet_length(text) > MAX_VALUE_BYTES, ~is_utf8(text)]
+    if not target.is_text:
+        doubts.append(F.length(text) != F.octet_length(text))
+    return F.when(text.isNull() | reduce(Column.__or__, doubts), value).otherwise(F.lit(bytearray()))
+
+
+def _inside_lists(kind: Type, depth: int, list_of: Callable[[Type], Type]) -> Type:
+    return list_of(_inside_lists(kind, depth - 1, list_of)) if depth else kind
+
+
+def _batch_cleaner(
+    targets: Sequence[Target], fields: list[str], report: Callable[[Tally], None] | None, surveying: bool
+) -> Callable[..., pa.StructArray]:
+    def decant(*arrays: pa.Array) -> pa.StructArray:
+        tally = Tally(surveying, rows=len(arrays[0]))
+        texts: list[pa.Array] = []
+        refusals = _malformed_records(arrays[-2], arrays[-1], tally) if len(arrays) > len(targets) else []
+        for target, array in zip(targets, arrays, strict=False):
+            leaves = open_leaves(array, (Each.ELEMENT,) * target.depth)
+            text, refused = clean_leaves(leaves, target, tally)
+            refusals += refused
+            if target.work is not Work.CHECK and "text0" in fields:
+                if _is_masked(target):
+                    text = pc.if_else(pc.equal(pc.binary_length(array), 0), _AS_IT_IS, text)
+                texts.append(leaves.replaced_by(text))
+        rejected = rejected_mask(tally.rows, refusals)
+        if report:
+            tally.rejected = int(rejected.sum())
+            report(tally)
+        rest = [errors_of(np.arange(tally.rows), refusals)] if "errors" in fields else texts
+        return pa.StructArray.from_arrays([pa.array(rejected), *rest], fields)
+
+    return decant
+
+
+def _malformed_records(problems: pa.Array, records: pa.Array, tally: Tally) -> list[Refusal]:
+    rows = np.flatnonzero(problems.is_valid().to_numpy(zero_copy_only=False))
+    if not len(rows):
+        return []
+    details = problems.take(rows).cast(pa.string())
+    return [refuse(RAW_RECORD, rows, "malformed_record", details, records.take(rows), tally)]

@@ -1,0 +1,100 @@
+"""Count what happened to the values, and keep a few examples. Tallies add up across batches and tasks."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from udfs.arrays import DecodedColumn
+
+EXAMPLE_LENGTH = 200
+_EXAMPLES_PER_BATCH = 5
+_EXAMPLES_KEPT = 50
+# How many values of one kind in a batch are looked at to find the commonest.
+_GLANCE, _SURVEY = 64, 2048
+# What the values show of how their encoder writes a space and a plus.
+_PLUS_EVIDENCE = {
+    "space_as_%20": r"%20",
+    "plus_as_%2B": r"%2[Bb]",
+    "bare_plus_beside_escapes": r"\+.*%[0-9A-Fa-f]{2}|%[0-9A-Fa-f]{2}.*\+",
+    "never_encoded": r"[^\x21-\x7e]",
+}
+
+
+class Example(NamedTuple):
+    before: str
+    after: str  # The text, or for a refused value the detail.
+
+
+@dataclass
+class Tally:
+    surveying: bool = False  # Look closer, as `profile` does.
+    rows: int = 0
+    rejected: int = 0
+    counts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    # By column and kind, such as ("item", "charset:gbk"), each with an estimate of how often it occurs.
+    examples: defaultdict[tuple[str, str], Counter[Example]] = field(default_factory=lambda: defaultdict(Counter))
+
+    def add_column(self, column: str, values: pa.Array, decoded: DecodedColumn) -> None:
+        counts = decoded.counts()
+        self.counts[column].update(counts)
+        if self.surveying:
+            self._add_plus_evidence(column, values)
+        for chosen in (decoded.changed, decoded.refused):
+            if len(positions := np.flatnonzero(chosen)):
+                self._add_examples(column, values, decoded, positions)
+
+    def add_refused(self, column: str, reason: str, values: pa.Array, details: pa.Array) -> None:
+        self.counts[column][f"reason:{reason}"] += len(values)
+        firsts = zip(values[:_GLANCE].cast(pa.binary()).to_pylist(), details[:_GLANCE].to_pylist(), strict=True)
+        self._keep((column, f"reason:{reason}"), Counter(Example(_shown(value), detail) for value, detail in firsts))
+
+    def add(self, other: "Tally") -> "Tally":
+        self.rows += other.rows
+        self.rejected += other.rejected
+        for column, counts in other.counts.items():
+            self.counts[column].update(counts)
+        for key, examples in other.examples.items():
+            self._keep(key, examples)
+        return self
+
+    def _add_examples(self, column: str, values: pa.Array, decoded: DecodedColumn, positions: np.ndarray) -> None:
+        stride = 1 + len(positions) // (_SURVEY if self.surveying else _GLANCE)
+        positions = positions[::stride]
+        sample = values.take(positions).cast(pa.binary())
+        _, firsts, occurrences = np.unique(
+            sample.dictionary_encode().indices.to_numpy(), return_index=True, return_counts=True
+        )
+        # The commonest of each outcome, so that a rare charset or reason has examples too.
+        ranked = np.argsort(-occurrences, kind="stable")
+        outcomes = decoded.outcomes[positions[firsts[ranked]]]
+        top = np.concatenate([ranked[outcomes == outcome][:_EXAMPLES_PER_BATCH] for outcome in np.unique(outcomes)])
+        shown = positions[firsts[top]]
+        few = DecodedColumn(decoded.text.take(shown), decoded.outcomes[shown], decoded.options)
+        rows = zip(
+            sample.take(firsts[top]).to_pylist(), few.struct().to_pylist(), few.details().to_pylist(), strict=True
+        )
+        for (value, result, detail), count in zip(rows, occurrences[top], strict=True):
+            kind = f"reason:{result['reason']}" if result["reason"] else f"charset:{result['charset']}"
+            example = Example(_shown(value), _shown((detail or result["text"]).encode()))
+            self._keep((column, kind), Counter({example: int(count) * stride}))
+
+    def _add_plus_evidence(self, column: str, values: pa.Array) -> None:
+        stride = 1 + len(values) // _SURVEY
+        sample = values.take(np.arange(0, len(values), stride)).cast(pa.binary())
+        for sign, pattern in _PLUS_EVIDENCE.items():
+            if found := pc.sum(pc.match_substring_regex(sample, pattern)).as_py():
+                self.counts[column][f"evidence:{sign}"] += found * stride
+
+    def _keep(self, key: tuple[str, str], examples: Counter[Example]) -> None:
+        self.examples[key].update(examples)
+        if len(self.examples[key]) > 2 * _EXAMPLES_KEPT:
+            self.examples[key] = Counter(dict(self.examples[key].most_common(_EXAMPLES_KEPT)))
+
+
+def _shown(value: bytes) -> str:
+    text = value[: 4 * EXAMPLE_LENGTH + 4].decode("utf-8", "backslashreplace")
+    return text if len(text) <= EXAMPLE_LENGTH else text[:EXAMPLE_LENGTH] + "…"

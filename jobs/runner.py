@@ -1,0 +1,72 @@
+"""Run one command on Spark, and deliver its summary."""
+
+import logging
+import time
+
+from pyspark.errors import AnalysisException, IllegalArgumentException, ParseException
+from pyspark.sql import SparkSession
+
+from jobs.commands.clean import clean
+from jobs.commands.profile import profile
+from jobs.commands.replay import replay
+from jobs.config import Settings
+from jobs.errors import RejectLimitError, UsageError
+from jobs.partitions import folder_for
+from jobs.publishing.destination import STATE_FOLDER
+from jobs.publishing.records import encode
+from jobs.reporting.progress import progress
+from jobs.reporting.summary import Summary
+from jobs.reporting.terminal import show, summary_lines
+from jobs.session import session_settings, start_spark
+from jobs.store import Store
+from jobs.tables import PREFIX
+
+_COMMANDS = {"clean": clean, "replay": replay, "profile": profile}
+# Spark 3.5 would otherwise fail on dates before 1582, rather than keep them as they are.
+_RUN_SETTINGS = {
+    f"spark.sql.parquet.{kind}RebaseModeIn{direction}": "CORRECTED"
+    for kind in ("datetime", "int96")
+    for direction in ("Read", "Write")
+}
+
+
+def run(command: str, settings: Settings) -> None:
+    if not settings.verbose:  # PySpark logs each failed query as a page of JSON.
+        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+            logging.getLogger(name).disabled = True
+    spark = start_spark(settings.spark, settings.verbose)
+    with progress(spark, command):
+        summary = execute(spark, command, settings)
+    show(summary_lines(summary))
+    if summary.status == "over_limit":
+        raise RejectLimitError(
+            f"{summary.rows_quarantined:,} of {summary.rows_in:,} rows are undecodable, over the limit of "
+            f"{summary.max_quarantined}. Nothing was published; see --max-quarantined and --charsets."
+        )
+
+
+def execute(spark: SparkSession, command: str, settings: Settings) -> Summary:
+    started, store = time.monotonic(), Store(spark)
+    try:
+        with session_settings(spark, _RUN_SETTINGS):
+            summary = _COMMANDS[command](spark, store, settings)
+    except (AnalysisException, ParseException, IllegalArgumentException) as error:
+        # Spark has found the input or a setting wrong, and its first line says how.
+        raise UsageError(str(error).strip().splitlines()[0]) from error
+    summary.seconds = round(time.monotonic() - started, 2)
+    if path := settings.summary or _default_summary_path(summary):
+        store.write(store.qualified(path), encode(summary))
+    if settings.report:
+        from jobs.reporting.report import render_report
+
+        store.write(store.qualified(settings.report), render_report(summary).encode())
+    if command == "profile" and settings.write_config and summary.config:
+        store.write(store.qualified(settings.write_config), summary.config.encode())
+    return summary
+
+
+def _default_summary_path(summary: Summary) -> str:
+    if summary.status == "dry_run" or not summary.output or summary.output.startswith(PREFIX):
+        return ""
+    name = "-".join([summary.command, *filter(None, folder_for(summary.partition).split("/"))])
+    return f"{summary.output}/{STATE_FOLDER}/summaries/{name}.json"

@@ -1,0 +1,1 @@
+"""Where rows come from: folders of files, raw logs and catalog tables."""

@@ -1,0 +1,114 @@
+"""The lines of a raw log, as strings from which every original byte can be recovered."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from jobs.errors import UsageError
+from jobs.rows.expressions import is_utf8, named
+from jobs.session import session_settings
+from jobs.sources.files import load_files, with_partitions
+from jobs.sources.source import FILE_NAME, Source
+from jobs.store import Store
+from udfs.charsets import CODECS, canonical_name
+
+RAW, LINE, RECORD = "_decant_raw", "_decant_line", "_decant_record"
+# True where a line is not UTF-8 and was read as ISO-8859-1, one character for each byte.
+BYTEWISE = "_decant_bytewise"
+_HEAD_BYTES = 64 * 1024
+_MARKS = {codecs.BOM_UTF8: "", codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
+_JAVA_NAMES = {"gbk": "GB18030", "latin-1": "ISO-8859-1", "windows-949": "MS949"}
+# Spark 4 otherwise knows few charsets, and fails the whole job on one bad byte.
+LENIENT_CHARSETS = {"spark.sql.legacy.javaCharsets": "true", "spark.sql.legacy.codingErrorAction": "true"}
+
+
+@dataclass(frozen=True)
+class Head:
+    """The start of one file. Without an encoding, `text` reads one character for each byte."""
+
+    path: str
+    encoding: str
+    line_end: str
+    lines: list[bytes]
+
+    @property
+    def java_encoding(self) -> str:
+        return _JAVA_NAMES.get(self.encoding, self.encoding)
+
+    @property
+    def python_encoding(self) -> str:
+        return {"": "latin-1", "gbk": "gb18030"}.get(self.encoding) or CODECS[self.encoding]
+
+    def text(self, line: bytes) -> str:
+        return line.decode(self.python_encoding, "replace")
+
+    def spelt(self, text: str) -> bytes:
+        return text.encode(self.python_encoding if self.encoding else "utf-8")
+
+
+def read_heads(store: Store, source: Source, encoding: str) -> list[Head]:
+    try:
+        encoding = encoding and canonical_name(encoding)
+    except ValueError as error:
+        raise UsageError(f"--encoding: {error}") from None
+    heads = [_head(file.path, store.read(file.path, _HEAD_BYTES, decompress=True), encoding) for file in source.files]
+    for head in heads:
+        if (head.encoding, head.line_end) != (heads[0].encoding, heads[0].line_end):
+            raise UsageError(f"{head.path} and {heads[0].path} differ in encoding or line ends; clean them apart.")
+    return heads
+
+
+def _head(path: str, content: bytes, encoding: str) -> Head:
+    is_whole = len(content) < _HEAD_BYTES
+    for mark, marked in _MARKS.items():
+        if content.startswith(mark):
+            if encoding and not encoding.startswith(marked[:6] or "utf-8"):
+                raise UsageError(f"{path} starts with the byte-order mark of {marked or 'utf-8'}, not of {encoding}.")
+            content, encoding = content.removeprefix(mark), marked or encoding
+    if encoding == "utf-16" or (not encoding and content[:200].count(0) * 4 > len(content[:200])):
+        raise UsageError(f"{path} is binary, or UTF-16 with no byte-order mark: pass --encoding utf-16le or utf-16be.")
+    if content.startswith(b"PK\x03\x04"):
+        raise UsageError(f"{path} is a zip archive or a workbook, not text. Unpack it, or save it as CSV.")
+    spelling = Head(path, encoding, "", [])
+    line_feed, carriage_return = spelling.spelt("\n"), spelling.spelt("\r")
+    line_end = "\r" if carriage_return in content and line_feed not in content else "\n"
+    lines = [line.removesuffix(carriage_return) for line in content.split(spelling.spelt(line_end))]
+    return Head(path, encoding, line_end, lines if is_whole else lines[:-1] or lines)
+
+
+def read_lines(spark: SparkSession, source: Source, head: Head) -> DataFrame:
+    """RAW, LINE, BYTEWISE, FILE_NAME and the partition columns."""
+    schema = with_partitions(T.StructType([T.StructField(RAW, T.StringType())]), source.partition_columns)
+    # Naming the line end keeps a bare CR inside its field.
+    reader = spark.read.format("text").schema(schema).options(basePath=source.root, lineSep=head.line_end)
+    if head.encoding.startswith("utf-16"):
+        reader = reader.option("encoding", head.java_encoding)
+    frame = load_files(spark, reader, [file.path for file in source.files])
+
+    mark = head.spelt("\ufeff") if head.encoding.startswith("utf-16") else codecs.BOM_UTF8
+    raw, ending = named(RAW).cast("binary"), head.spelt("\r")
+    start = F.when(F.substring(raw, 1, len(mark)) == F.lit(bytearray(mark)), len(mark)).otherwise(0)
+    end = F.when(F.substring(raw, -len(ending), len(ending)) == F.lit(bytearray(ending)), len(ending)).otherwise(0)
+    frame = frame.withColumns({RAW: raw.substr(start + 1, F.length(raw) - start - end), FILE_NAME: F.input_file_name()})
+    if head.encoding:
+        with session_settings(spark, LENIENT_CHARSETS, force=True):
+            return frame.withColumns({BYTEWISE: F.lit(False), LINE: F.decode(RAW, head.java_encoding)})
+    line = F.when(F.col(BYTEWISE), F.decode(RAW, "ISO-8859-1")).otherwise(F.col(RAW).cast("string"))
+    return frame.withColumn(BYTEWISE, ~is_utf8(F.col(RAW))).withColumn(LINE, line)
+
+
+def with_gbk_backslashes_escaped(line: Column) -> Column:
+    """Double each backslash that is the second byte of a GBK character, so that it escapes nothing."""
+    run_start, not_utf8 = r"(?<![\x80-\xFF])", r"(?!(?:[\xE0-\xEF][\x80-\xBF]{2})++\\)"
+    odd_run, not_doubled_yet = r"((?:[\x80-\xFF]{2})*+[\x81-\xFE])", r'(?!\\[^"\\/bfnrtu])'
+    escaped = F.regexp_replace(line, rf"{run_start}{not_utf8}{odd_run}\\{not_doubled_yet}", r"$1\\\\")
+    return F.when(F.col(BYTEWISE) & line.contains("\\"), escaped).otherwise(line)
+
+
+def literal_pattern(text: str) -> str:
+    """A Java regular expression for exactly this text."""
+    return re.sub(r"[^A-Za-z0-9]", lambda match: f"\\x{{{ord(match[0]):x}}}", text)

@@ -1,0 +1,87 @@
+"""CSV, TSV and JSON Lines as the input: fields keep their bytes, and a line that cannot be split keeps its own."""
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from jobs.config import Settings
+from jobs.errors import UsageError
+from jobs.rows.expressions import leaves_of, named, quoted, with_leaves
+from jobs.rows.targets import RAW_RECORD, RECORD_PROBLEM, text_leaves
+from jobs.sources.delimited import parse_delimited
+from jobs.sources.json_lines import parse_json_lines
+from jobs.sources.lines import BYTEWISE, LINE, RAW, RECORD, Head, read_heads
+from jobs.sources.source import FILE_NAME, Source
+from jobs.store import Store
+from udfs.suggest import did_you_mean
+
+
+def read_raw_log(spark: SparkSession, store: Store, settings: Settings, source: Source) -> DataFrame:
+    heads = read_heads(store, source, settings.encoding)
+    declared = spark.createDataFrame([], settings.schema).schema if settings.schema else T.StructType()
+    if source.format == "jsonl":
+        frame, names = parse_json_lines(spark, source, heads)
+    else:
+        frame, names = parse_delimited(spark, source, heads, settings, declared.names)
+    for name in {name.lower() for name in names} & {name.lower() for name in source.partition_columns}:
+        raise UsageError(
+            f"{name!r} is both a field and a partition folder of {source.name}. Point --input at one folder."
+        )
+
+    record_type = frame.schema[RECORD].dataType
+    assert isinstance(record_type, T.StructType)
+    types = _declared_types(declared, names, record_type)
+    typed = {name: _try_cast(name, kind) for name, kind in types.items()}
+    problems = [F.col(RECORD_PROBLEM)] + [
+        F.when(_field(name).isNotNull() & value.isNull(), f"{name} is not a valid {types[name].simpleString()}.")
+        for name, value in typed.items()
+    ]
+    if encoding := heads[0].encoding:
+        text = F.coalesce(F.col(LINE), F.col(RECORD).cast("string"))
+        problems.insert(0, F.when(text.contains("\ufffd"), f"The line is not valid {encoding}."))
+    frame = frame.withColumn(RECORD_PROBLEM, F.coalesce(*problems))
+
+    is_whole = F.col(RECORD_PROBLEM).isNull()
+    values = {name: typed[name] if name in typed else _as_bytes(record_type[name], heads[0]) for name in names}
+    return frame.select(
+        *(F.when(is_whole, value).alias(name) for name, value in values.items()),
+        *map(named, source.partition_columns),
+        FILE_NAME,
+        RECORD_PROBLEM,
+        F.when(~is_whole, F.coalesce(F.col(RAW), F.col(RECORD).cast("string").cast("binary"))).alias(RAW_RECORD),
+    )
+
+
+def _field(name: str) -> Column:
+    return F.col(RECORD).getField(name)
+
+
+def _declared_types(declared: T.StructType, names: list[str], record_type: T.StructType) -> dict[str, T.DataType]:
+    """The fields that `--schema` makes something other than text."""
+    by_folded_name = {name.casefold(): name for name in names}
+    types = {}
+    for field in declared:
+        name = by_folded_name.get(field.name.casefold())
+        if name is None:
+            raise UsageError(f"--schema names {field.name!r}, which the input lacks.{did_you_mean(field.name, names)}")
+        if not isinstance(field.dataType, T.AtomicType) or not isinstance(record_type[name].dataType, T.StringType):
+            raise UsageError(f"--schema sets the types of plain top-level fields, and {name!r} is nested.")
+        if not isinstance(field.dataType, T.StringType | T.BinaryType):
+            types[name] = field.dataType
+    return dict(types)
+
+
+def _try_cast(name: str, kind: T.DataType) -> Column:
+    return F.expr(f"try_cast({RECORD}.{quoted(name)} AS {kind.simpleString()})")
+
+
+def _as_bytes(field: T.StructField, head: Head) -> Column:
+    """Turn a field's strings back into the file's bytes, unless `--encoding` has settled their charset."""
+
+    def original(leaf: Column) -> Column:
+        return F.when(F.col(BYTEWISE), F.encode(leaf, "ISO-8859-1")).otherwise(leaf.cast("binary"))
+
+    value = _field(field.name)
+    for leaf in [] if head.encoding else text_leaves(T.StructType([field])):
+        value = with_leaves(value, leaf.steps, leaves_of(_field(field.name), leaf.steps, original))
+    return value

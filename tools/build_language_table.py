@@ -5,11 +5,12 @@ pip install -r requirements/tools.in && python -m tools.build_language_table
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import resources
 from itertools import pairwise
 from math import log2
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -25,8 +26,14 @@ from udfs.kernel.weights import BIT
 from udfs.language_model import TABLE_FILE, UNKNOWN_PAIR, Language, script_of
 
 Words = Mapping[str, float]
-Pair = tuple[str, str]
-Counts = tuple[Counter[str], Counter[Pair]]
+
+
+class Bonus(NamedTuple):
+    worth: float
+    bits: float
+    first: int
+    second: int
+
 
 # Log values are names and labels, not running text, so common words count for less than their frequency.
 DAMPING = 0.6
@@ -63,7 +70,8 @@ MIXTURES = {
 FOREIGN_TO_CJK = 7
 # A sentence in Latin letters with one Chinese character in it is more likely Latin-1 than Chinese.
 ASCII_IN_CJK = 0.25
-MOST_PAIRS = 200_000
+MEASURE_WORD_BONUS = 7
+MOST_BONUSES = 200_000
 
 
 def blend(parts: Iterable[tuple[Words, float]]) -> Counter[str]:
@@ -76,11 +84,14 @@ def blend(parts: Iterable[tuple[Words, float]]) -> Counter[str]:
 
 
 def alphabetic_words(language: str) -> Words:
-    """wordfreq folds ς to σ and ß to ss, so put them back where they are likely."""
+    """wordfreq folds away ς, ß and Romanian's older ş and ţ, so put them back where they are likely."""
     words = {re.sub("σ$", "ς", word): share for word, share in wordfreq.get_frequency_dict(language, "small").items()}
     if language == "de":
         sharp = re.compile("([aouöü]|ei|ie)ss")
         words |= {sharp.sub(r"\1ß", word): share / 4 for word, share in words.items() if sharp.search(word)}
+    if language == "ro":
+        cedillas = str.maketrans("șț", "şţ")
+        words |= {word.translate(cedillas): share / 4 for word, share in words.items() if {*word} & {*"șț"}}
     return words
 
 
@@ -116,57 +127,47 @@ def cjk_words() -> dict[Language, Counter[str]]:
     }
 
 
-def count(words: Words, script: Kind, kinds: NDArray[np.uint8]) -> Counts:
-    """The share of each character and each pair of a script. In an alphabet, a space marks a word's ends."""
+def count(words: Words, script: Kind, kinds: NDArray[np.uint8]) -> Counter[str]:
+    """The share of each run of one or two characters of a script. In an alphabet, spaces mark a word's ends."""
     own = {chr(code) for code, kind in enumerate(kinds) if script_of(Kind(kind)) == script}
-    singles: Counter[str] = Counter()
-    pairs: Counter[Pair] = Counter()
+    runs: Counter[str] = Counter()
     for word, weight in words.items():
         if own.issuperset(word):
             spelling = word if script == Kind.CJK else f" {word} "
-            for character in word if script == Kind.CJK else spelling[1:]:
-                singles[character] += weight
-            for pair in pairwise(spelling):
-                pairs[pair] += weight
-    total = singles.total()
-    return Counter({key: n / total for key, n in singles.items()}), Counter(
-        {key: n / total for key, n in pairs.items()}
-    )
+            for run in [*spelling.removeprefix(" "), *map("".join, pairwise(spelling))]:
+                runs[run] += weight
+    total = sum(weight for run, weight in runs.items() if len(run) == 1)
+    return Counter({run: weight / total for run, weight in runs.items()})
 
 
-def mix(main: Counts, extra: Counts, share: float) -> Counts:
-    singles, pairs = (
-        Counter({key: (1 - share) * first[key] + share * second[key] for key in sorted({*first, *second})})
-        for first, second in zip(main, extra, strict=True)
-    )
-    return singles, pairs
+def scaled(runs: Counter[str], factor: float) -> Counter[str]:
+    return Counter({run: share * factor for run, share in runs.items()})
 
 
-def shares(singles: Counter[str]) -> NDArray[np.float64]:
+def shares(runs: Counter[str]) -> NDArray[np.float64]:
     table = np.zeros(0x10000)
-    for character, share in singles.items():
-        table[ord(character)] = share * (character != " ")
+    for run, share in runs.items():
+        if len(run) == 1 and run != " ":
+            table[ord(run)] = share
     return table / table.sum()
 
 
-def bonuses(singles: Counter[str], pairs: Counter[Pair], script: Kind) -> dict[Pair, tuple[float, float]]:
-    """For each pair, its worth and how many bits likelier its second character is than in an unknown pair."""
+def bonuses(runs: Counter[str], script: Kind) -> Iterator[Bonus]:
+    """How many bits likelier the second character of each pair is than it would be in an unknown pair."""
     unknown = 2 ** -UNKNOWN_PAIR[script]
     known = 0.8 if script == Kind.CJK else 1 - unknown  # Chinese words are short, so most pairs span two of them.
-    result = {}
-    for (first, second), share in pairs.items():
-        bonus = log2(1 + known * share / singles[first] / (unknown * singles[second]))
-        result[first, second] = (share * bonus + (script != Kind.CJK), bonus)
-    return result
+    for run, share in runs.items():
+        if len(run) == 2:
+            bits = log2(1 + known * share / runs[run[0]] / (unknown * runs[run[1]]))
+            yield Bonus(share * bits + (script != Kind.CJK), bits, ord(run[0]), ord(run[1]))
 
 
-def pair_table(every_bonus: list[dict[Pair, tuple[float, float]]]) -> NDArray[np.uint16]:
+def pair_table(every_bonus: list[Bonus]) -> NDArray[np.uint16]:
     """Where two pairs want one slot, the one worth more keeps it."""
-    ranked = sorted(((*scores, pair) for found in every_bonus for pair, scores in found.items()), reverse=True)
     table = np.zeros(1 << plausibility.PAIR_SLOT_BITS, np.uint16)
-    for _, bonus, (first, second) in ranked[:MOST_PAIRS]:
-        slot, check = plausibility.pair_slot(ord(first), ord(second))
-        units = min(round(bonus * BIT / plausibility.PAIR_BONUS_UNIT), (1 << plausibility.PAIR_BONUS_BITS) - 1)
+    for _, bits, first, second in sorted(every_bonus, reverse=True)[:MOST_BONUSES]:
+        slot, check = plausibility.pair_slot(first, second)
+        units = min(round(bits * BIT / plausibility.PAIR_BONUS_UNIT), (1 << plausibility.PAIR_BONUS_BITS) - 1)
         if units and not table[slot]:
             table[slot] = check << plausibility.PAIR_BONUS_BITS | units
     return table
@@ -175,17 +176,19 @@ def pair_table(every_bonus: list[dict[Pair, tuple[float, float]]]) -> NDArray[np
 def build() -> dict[str, NDArray[np.generic]]:
     kinds, folds = repertoire.kinds(), repertoire.folds()
     cldr = blend([(cldr_words(), 1)])
-    every_bonus, letters, cjk = [], np.zeros(0x10000), {}
+    every_bonus = [Bonus(1, MEASURE_WORD_BONUS, ord("0"), ord(word)) for word in repertoire.MEASURE_WORDS]
+    letters, cjk = np.zeros(0x10000), {}
     for script, languages in ALPHABETS.items():
         words = blend((alphabetic_words(language), weight) for language, weight in languages.items())
-        singles, pairs = mix(count(words, script, kinds), count(cldr, script, kinds), CLDR_SHARE if words else 1)
-        letters += shares(singles)[folds]
-        every_bonus.append(bonuses(singles, pairs, script))
+        cldr_share = CLDR_SHARE if words else 1
+        runs = scaled(count(words, script, kinds), 1 - cldr_share) + scaled(count(cldr, script, kinds), cldr_share)
+        letters += shares(runs)[folds]
+        every_bonus += bonuses(runs, script)
     letters[ord("İ")] = letters[ord("ı")]  # It folds to i, but only Turkic languages have it.
     for language, words in cjk_words().items():
-        singles, pairs = count(words, Kind.CJK, kinds)
-        cjk[language] = shares(singles)
-        every_bonus.append(bonuses(singles, pairs, Kind.CJK))
+        runs = count(words, Kind.CJK, kinds)
+        cjk[language] = shares(runs)
+        every_bonus += bonuses(runs, Kind.CJK)
 
     foreignness = (kinds >= Kind.LATIN) * np.where(np.arange(0x10000) < 0x80, ASCII_IN_CJK, FOREIGN_TO_CJK)
     costs = np.zeros((len(Language), 0x10000), np.uint8)

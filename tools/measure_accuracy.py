@@ -100,34 +100,24 @@ class Cases:
 
     def groups(self) -> Iterator[tuple[str, tuple[str, ...], list[Case]]]:
         words = sorted({word for text in self.foreign for word in text.split() if is_label(word)})
-        pieces = sorted({text[at : at + size] for text in self.simplified for size in (2, 3, 4) for at in range(9)})
-        twins = [text for text in pieces if HAN.search(text) and is_label(text) and is_valid(text, "gbk", "utf-8")]
+        valid_as_gbk = [word for word in words if is_valid(word, "utf-8", "gbk")]
+        # Few labels are valid both ways, so their runs of two to four Chinese characters are taken too.
+        runs = {run for text in self.chinese for size in "234" for run in re.findall(f"{HAN.pattern}{{{size}}}", text)}
+        valid_as_utf8 = [text for text in sorted({*self.chinese, *runs}) if is_valid(text, "gbk", "utf-8")]
         mixed = self.encoded(self.chinese, "gbk") + self.encoded(self.chinese, "utf-8")
+        with_big5 = self.encoded(self.traditional, "big5") + self.encoded(self.simplified, "gbk")
         yield "plain", DEFAULT, [Case(text, text) for text in self.some(self.chinese + self.foreign)]
         yield "plain-lookalike", DEFAULT, [Case(text, text) for text in self.lookalikes()]
         yield "chinese-utf8", DEFAULT, self.encoded(self.chinese, "utf-8")
         yield "chinese-gbk", DEFAULT, self.encoded(self.chinese, "gbk")
-        yield (
-            "gbk-valid-as-utf8",
-            DEFAULT,
-            self.encoded([t for t in self.chinese if is_valid(t, "gbk", "utf-8")], "gbk"),
-        )
-        yield "gbk-fragment-valid-as-utf8", DEFAULT, self.encoded(twins, "gbk")
+        yield "gbk-valid-as-utf8", DEFAULT, self.encoded(valid_as_utf8, "gbk")
         yield "foreign-utf8", DEFAULT, self.encoded(self.foreign, "utf-8")
-        yield (
-            "foreign-word-valid-as-gbk",
-            DEFAULT,
-            self.encoded([w for w in words if is_valid(w, "utf-8", "gbk")], "utf-8"),
-        )
+        yield "foreign-word-valid-as-gbk", DEFAULT, self.encoded(valid_as_gbk, "utf-8")
         yield "encoded-twice", DEFAULT, [Case(self.spell(value, "ascii"), text) for value, text in self.some(mixed)]
         yield "cut-short", DEFAULT, [*self.cut_short("gbk"), *self.cut_short("utf-8")]
         yield "unlisted-charset", DEFAULT, list(self.unlisted(UNLISTED))
         yield "rarer-unlisted-charset", DEFAULT, list(self.unlisted(RARER_UNLISTED))
-        yield (
-            "with-big5",
-            (*DEFAULT, "big5"),
-            self.encoded(self.traditional, "big5") + self.encoded(self.simplified, "gbk"),
-        )
+        yield "with-big5", (*DEFAULT, "big5"), with_big5
 
     def some(self, items: list[Item], most: int = GROUP_SIZE) -> list[Item]:
         return self.random.sample(items, min(most, len(items)))
@@ -198,9 +188,8 @@ def main() -> None:
         ours, percent = misses(decant, cases, charsets), 100 / max(len(cases), 1)
         wrong = sum(text is not None for _, text in ours)
         theirs = sum(text is not None for _, text in misses(first_strict_match, cases, charsets))
-        print(
-            f"{group:28}{len(cases):7}{wrong * percent:10.3f}{(len(ours) - wrong) * percent:11.3f}{theirs * percent:30.3f}"
-        )
+        figures = f"{wrong * percent:10.3f}{(len(ours) - wrong) * percent:11.3f}{theirs * percent:30.3f}"
+        print(f"{group:28}{len(cases):7}{figures}")
         for case, text in ours if group in args.show else []:
             print(f"    {case.value}: expected {case.expected!r}, got {text!r}")
 

@@ -52,8 +52,8 @@ _CEILINGS = [
     (r"[\p{Hiragana}\p{Katakana}\p{Bopomofo}\u3131-\u3163ーｰﾞﾟ]", 19),
     (r"[\uFF01-\uFF5E\u2160-\u216B\u2460-\u2469]", 8),
     (r"[×÷±²³½µ¥£§©®™º¡¿ª´•‚„→←↑↓★☆♥♡●○■□◆◇▲△※℃√ʻʼ،؛؟।〈〉『』〔〕〜‧\u200B-\u200F\uFE0F]", 7),
-    (r"[°€«»–—…‘’“”\u00A0\u3000《》「」【】！？；～]", 5),
-    (r"[，。、：（）·・]", 3.5),
+    (r"[·°€«»–—…‘’“”\u00A0\u3000《》「」【】！？；～]", 5),
+    (r"[，。、：（）・]", 3.5),
     (r"[\x00-\x1F\x7F]", 12),
     (r"[\x21-\x2F\x3A-\x40\x5B-\x60\x7B-\x7E]", 5.5),
     (r"[-.,:_/'()]", 3),
@@ -64,6 +64,11 @@ _CEILINGS = [
     (chr(EMOJI_STAND_IN), 6),
 ]
 UNASSIGNED = 40
+
+# What follows a number in Chinese and Japanese, which word lists do not show: "3楼" is not "3¥".
+MEASURE_WORDS = (
+    "年月日号號时時点點分秒天周岁歲元块塊折个個件只条條张張台套双雙位名人次级級期集章楼樓层層路寸米克斤升度万萬"
+)
 
 # A national standard lists its commoner characters first: charset, first and last code, and their ceiling.
 _CHINESE = [("gbk", 0xB0A1, 0xF7FE, 21), ("gb2312", 0xB0A1, 0xF7FE, 18.5), ("gb2312", 0xB0A1, 0xD7FE, 16.5)]
@@ -95,9 +100,10 @@ def kinds() -> NDArray[np.uint8]:
 
 
 def folds() -> NDArray[np.uint16]:
-    """Letters in lower case, and a space for everything that can end a word."""
+    """Letters in lower case, 0 for every digit, and a space for everything else."""
     lower = np.array([ord(character.lower()[0]) for character in _EVERY])
-    return np.where(kinds() >= Kind.CJK, lower, ord(" ")).astype(np.uint16)
+    others = np.where(kinds() == Kind.DIGIT, ord("0"), ord(" "))
+    return np.where(kinds() >= Kind.CJK, lower, others).astype(np.uint16)
 
 
 def ceilings(language: Language) -> NDArray[np.float64]:

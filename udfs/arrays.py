@@ -1,7 +1,7 @@
 """Decode Arrow arrays."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,8 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from udfs import labels
-from udfs.batch import Packed, workbench
-from udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NULL, REASON_BITS
+from udfs.batch import Packed, spread_words, workbench
+from udfs.kernel.outcomes import CHANGED, NULL, REASON_BITS
 from udfs.options import Options
 
 _MAX_STRING_ARRAY_BYTES = 2**31 - 1
@@ -64,12 +64,14 @@ class DecodedColumn:
 
     def _worded(self, word_for: Callable[[int], str | None]) -> pa.Array:
         """Word each distinct outcome once, then spread the words over the rows."""
-        words = {outcome & (REASON_BITS | CHARSET_BITS): word_for(outcome) for outcome in self._tally}
-        if not any(words.values()):
+        words = {outcome: (word_for(outcome) or "").encode() for outcome in self._tally}
+        size = sum(len(words[outcome]) * count for outcome, count in self._tally.items())
+        if not size:
             return pa.nulls(len(self.outcomes), pa.string())
-        vocabulary = _strings([words.get(key) for key in range(max(words) + 1)])
-        keys = self.outcomes & (REASON_BITS | CHARSET_BITS)
-        return vocabulary.take(pa.Array.from_buffers(pa.uint16(), len(keys), [None, pa.py_buffer(keys)]))
+        if size > _MAX_STRING_ARRAY_BYTES:
+            raise OverflowError(f"{len(self.outcomes):,} values are too many to label at once; decode them in batches.")
+        packed = spread_words(self.outcomes, words, size, _from_pool)
+        return _text_array(packed, packed.offsets[1:] != packed.offsets[:-1])
 
 
 def decode_array(values: pa.Array | pa.ChunkedArray, **options: Any) -> pa.StructArray:
@@ -140,10 +142,3 @@ def _text_array(packed: Packed, is_valid: NDArray[np.bool_]) -> pa.Array:
     validity = None if is_valid.all() else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
     buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(packed.data)]
     return pa.Array.from_buffers(pa.large_string() if is_large else pa.string(), len(is_valid), buffers)
-
-
-def _strings(words: Sequence[str | None]) -> pa.Array:
-    """Like `pa.array`, whose first call imports pandas and so doubles a worker's start-up time."""
-    encoded = [(word or "").encode() for word in words]
-    packed = Packed(np.cumsum([0, *map(len, encoded)]), np.frombuffer(b"".join(encoded), np.uint8))
-    return _text_array(packed, np.array([word is not None for word in words]))

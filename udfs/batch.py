@@ -1,16 +1,17 @@
 """Gives the kernel its buffers, and runs it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from udfs.kernel.outcomes import CHANGED
-from udfs.kernel.rows import WINDOW_BYTES, WORD_BYTES, decode_rows
-from udfs.kernel.state import Work
+from udfs.kernel.outcomes import CHANGED, CHARSET_BITS, REASON_BITS
+from udfs.kernel.rows import STRIDE, WINDOW_BYTES, WORD_BYTES, decode_rows, word_rows
+from udfs.kernel.state import Wording, Work
 from udfs.kernel.value import GROWTH
+from udfs.native.loader import bind
 from udfs.options import MAX_VALUE_BYTES, Options
 from udfs.plan import plan_for
 
@@ -96,9 +97,11 @@ class Workbench:
         work.row = work.copied = work.written = work.wanted = 0
 
     def _make_room(self, size: int) -> None:
-        self._scratch = np.empty(size, np.uint8), np.empty(size, np.uint16), np.empty(size + 1, np.int32)
-        for buffer, array in zip((self._work.text, self._work.units, self._work.origins), self._scratch, strict=True):
-            buffer.point_at(array)
+        self._text, self._units = np.empty(size, np.uint8), np.empty(size, np.uint16)
+        self._origins = np.empty(size + 1, np.int32)
+        self._work.text.point_at(self._text)
+        self._work.units.point_at(self._units)
+        self._work.origins.point_at(self._origins)
 
     def _grow(self, output: NDArray[np.uint8], length: int, allocate: Allocator) -> NDArray[np.uint8]:
         """Make room for the layer that the kernel stopped at, in a value of this length, and return the output."""
@@ -140,14 +143,30 @@ def _resized(array: NDArray[np.uint8], used: int, size: int, allocate: Allocator
     return larger
 
 
+def spread_words(outcomes: NDArray[np.uint16], words: Mapping[int, bytes], size: int, allocate: Allocator) -> Packed:
+    """Give each row the word for its outcome, which depends on the charset and reason alone. They total `size`."""
+    vocabulary = [b""] * ((REASON_BITS | CHARSET_BITS) + 1)
+    for outcome, word in words.items():
+        vocabulary[outcome & (REASON_BITS | CHARSET_BITS)] = word
+    text = np.frombuffer(b"".join(vocabulary) + bytes(STRIDE), np.uint8)
+    bounds = np.cumsum([0, *map(len, vocabulary)], dtype=np.int64)
+    output, offsets = allocate(size + STRIDE), allocate(4 * (len(outcomes) + 1)).view(np.int32)
+    job = Wording()
+    job.outcomes.point_at(outcomes)
+    job.words.point_at(text)
+    job.word_offsets.point_at(bounds)
+    job.output.point_at(output)
+    job.output_offsets.point_at(offsets)
+    bind(word_rows, job)()
+    return Packed(offsets, output[:size])
+
+
 _THREAD = threading.local()
 
 
 def workbench() -> Workbench:
     """This thread's workbench, on the compiled kernel."""
     if not hasattr(_THREAD, "workbench"):
-        from udfs.native.loader import bind
-
         work = Work()
         _THREAD.workbench = Workbench(work, bind(decode_rows, work))
     return _THREAD.workbench  # type: ignore[no-any-return]

@@ -10,17 +10,21 @@ from udfs.candidates import RARE_DECOYS, Account
 from udfs.charset_tables import DOUBLE_BYTE, decoding_table
 from udfs.kernel.characters import BOM, LEAD_BYTE, REPLACEMENT
 from udfs.kernel.state import Form, Role
-from udfs.kernel.weights import BIT, NOISE_BYTE
+from udfs.kernel.weights import BIT
 from udfs.language_model import Language, language_model
 
 # Below anything that the other characters of the longest value can make up for.
 VETO = -(2**31)
 # One character, however telling, does not settle a value of others that point elsewhere.
 MOST_EVIDENCE = 8 * BIT
+# What two bytes cost as noise, or as part of damaged UTF-8.
+TWO_BYTES_OTHERWISE = 15 * BIT
 # What three bytes cost as another charset's text, if they are fairly common characters there.
 THREE_BYTES_OTHERWISE = 23 * BIT
 # What a two-byte character of UTF-8 may pay for its neighbours, which the shortcut does not look at.
 UNSEEN_CONTEXT = 8 * BIT
+# Without it, one or another of the many rare decoys would match most Chinese characters.
+RARE_DECOY_HANDICAP = 2 * BIT
 
 _CODES = np.arange(0x10000)
 
@@ -29,7 +33,7 @@ def utf8_evidence(accounts: list[Account]) -> NDArray[np.int32]:
     """For each character up to U+FFFF."""
     model = language_model()
     own = model.costs[Language.ANY].astype(np.int32)
-    evidence = THREE_BYTES_OTHERWISE - own - model.script_costs[model.scripts[model.kinds]]
+    evidence: NDArray[np.int32] = THREE_BYTES_OTHERWISE - own - model.script_costs[model.scripts[model.kinds]]
     short = _CODES[0x80:0x800]
     rivals = [account for account in _rivals(accounts, "utf-8") if account.charset in DOUBLE_BYTE]
     evidence[short] = _cheapest(rivals, 0xC080 | short >> 6 << 8 | short & 0x3F) - own[short] - UNSEEN_CONTEXT
@@ -63,14 +67,15 @@ def _rivals(accounts: list[Account], charset: str) -> list[Account]:
         for account in accounts
         if account.charset != charset
         and account.form in (Form.TABLE, Form.GB18030)
-        and (account.role == Role.LISTED or (account.role == Role.DECOY and account.charset not in RARE_DECOYS))
+        and account.role in (Role.LISTED, Role.DECOY)
     ]
 
 
 def _cheapest(accounts: list[Account], pairs: NDArray[np.int_]) -> NDArray[np.int32]:
-    cheapest = np.full(len(pairs), 2 * NOISE_BYTE, np.int32)
+    cheapest = np.full(len(pairs), TWO_BYTES_OTHERWISE, np.int32)
     for account in accounts:
-        np.minimum(cheapest, _cost(account, pairs), out=cheapest)
+        handicap = RARE_DECOY_HANDICAP * (account.role == Role.DECOY and account.charset in RARE_DECOYS)
+        np.minimum(cheapest, _cost(account, pairs) + handicap, out=cheapest)
     return cheapest
 
 
@@ -82,4 +87,4 @@ def _cost(account: Account, pairs: NDArray[np.int_]) -> NDArray[np.int32]:
     as_two = costs[first] + costs[second] + model.moves[model.kinds[first], model.kinds[second]]
     if account.charset not in DOUBLE_BYTE:
         return np.asarray(as_two)
-    return np.where(first == LEAD_BYTE, costs[table[pairs]], as_two)
+    return np.asarray(np.where(first == LEAD_BYTE, costs[table[pairs]], as_two))

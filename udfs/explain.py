@@ -10,10 +10,10 @@ from udfs.batch import Workbench
 from udfs.charsets import NAMES
 from udfs.kernel.characters import BYTE
 from udfs.kernel.escapes import load_bytes, unescape
-from udfs.kernel.judgement import UNLIMITED, takes_part
+from udfs.kernel.judgement import takes_part
 from udfs.kernel.layer import write_winner
 from udfs.kernel.outcomes import CHANGED, CHARSET_BITS, REASON_BITS, Guess, Reason
-from udfs.kernel.plausibility import read
+from udfs.kernel.plausibility import UNLIMITED, read
 from udfs.kernel.rows import decode_rows
 from udfs.kernel.state import Role, Work
 from udfs.kernel.syntax import BACKSLASH, PERCENT, RAW, Trait
@@ -166,6 +166,8 @@ def _why(outcome: int, readings: tuple[CharsetReading, ...], options: Options) -
         return f"{chosen.charset} is the nearest fit, and on_illegal replaces what is left over."
     if options.tie_break == "order":
         return f"{chosen.charset} is the first listed charset that fits."
+    if any(reading.cost < chosen.cost and not reading.problem for reading in readings):
+        return f"Its characters are common enough in {chosen.charset} that the readings were not compared."
     if rivals:
         return f"The bytes also fit {' and '.join(rivals)}, but the {chosen.charset} reading is more believable."
     if len(fitting) > 1:

@@ -62,7 +62,7 @@ _MOVES = {
     Kind.CJK_PUNCTUATION: (2,   3,    4,    6,     8,  6,    3,     16,    1,    3),
     Kind.ACCENT:          (2,   2,    6,    4,    10,  8,    8,      4,   10,    1),
     Kind.CJK:             (1.5, 4,    5,    7,    10,  8,    5,     16,    0.25, 7),
-    Kind.LATIN:           (3,   2.5,  5.5,  4.5,  11,  9.5,  7.5,    9,    5,    0.25),
+    Kind.LATIN:           (3,   2.5,  5.5,  4.5,  11,  9.5,  7.5,    9,    4.5,  0.25),
 }  # fmt: skip
 TWO_ALPHABETS_TOUCH = 17  # "karhu鞋" is not "karhuЬ".
 ALPHABET_TOUCHES_CJK = 8  # Beyond what Latin pays, which Chinese text mixes in freely.

@@ -99,7 +99,8 @@ def utf16_unit(work: Work, candidate: Candidate, at: int) -> int:
     first, second = work.units[at], work.units[at + 1]
     if (first | second) & (UNICODE | BARE if candidate.form == Form.UTF16_RUNS else UNICODE):
         return INVALID
-    return (first & BYTE) << 8 | second & BYTE if work.big_endian else (second & BYTE) << 8 | first & BYTE
+    high, low = (first, second) if work.byte_order == ByteOrder.BIG else (second, first)
+    return (high & BYTE) << 8 | low & BYTE
 
 
 @compiled
@@ -107,10 +108,10 @@ def read_utf16(work: Work, candidate: Candidate, at: int) -> tuple[int, int]:
     in_runs = candidate.form == Form.UTF16_RUNS
     if in_runs and work.units[at] & BARE:
         return work.units[at] & BYTE, 1
-    if candidate.byte_order != ByteOrder.FROM_BOM:
-        work.big_endian = candidate.byte_order == ByteOrder.BIG
-    elif at == 0 or (in_runs and work.units[at - 1] & BARE):
-        work.big_endian = work.units[at] & BYTE == 0xFE
+    if in_runs and at > 0 and work.units[at - 1] & BARE:
+        work.byte_order = candidate.byte_order
+    if work.byte_order == ByteOrder.FROM_BOM:
+        work.byte_order = ByteOrder.BIG if work.units[at] & BYTE == 0xFE else ByteOrder.LITTLE
         has_mark = utf16_unit(work, candidate, at) == BOM
         is_empty_run = in_runs and utf16_unit(work, candidate, at + 2) < 0
         return (SILENT, 2) if has_mark and not is_empty_run else (INVALID, work.count - at)

@@ -1,13 +1,11 @@
 """Chooses among the readings of the units. Each function returns an outcome and leaves the choice in `winner`."""
 
 from udfs.kernel import weights
-from udfs.kernel.outcomes import REASON_BITS, Guess, Reason
-from udfs.kernel.plausibility import read
+from udfs.kernel.outcomes import Guess, Reason
+from udfs.kernel.plausibility import UNLIMITED, read
 from udfs.kernel.state import Candidate, Form, Role, Work
 from udfs.kernel.syntax import Trait
 from udfs.native.language import compiled
-
-UNLIMITED = weights.NEVER - 1
 
 
 @compiled
@@ -21,24 +19,32 @@ def takes_part(work: Work, candidate: Candidate) -> bool:
 def judge(work: Work) -> tuple[int, int]:
     """The most believable account of the units, as an outcome, and its cost."""
     outcome, cost = best_listed(work)
-    if not work.traits & Trait.HIGH:
+    listed, fault = work.winner, work.reading.fault
+    if work.traits & Trait.HIGH:
+        cost = try_decoys(work, cost, not fault and work.plan.candidates[listed].form == Form.UTF8)
+    if work.winner == listed:
         return outcome, cost
-    is_sound = work.reading.fault == 0
-    is_utf8 = is_sound and work.plan.candidates[work.winner].form == Form.UTF8
+    if fault and work.plan.replaces:
+        # What the listed charset does make of these bytes would be mojibake, so replace them all, as noise does.
+        work.winner = work.plan.candidates.size - 1
+        return Reason.INVALID_BYTES | work.plan.ascii_charset, cost
+    winner = work.plan.candidates[work.winner]
+    if winner.role == Role.DECOY:
+        return Reason.UNLISTED_CHARSET | winner.charset, cost
+    return fault or Reason.AMBIGUOUS, cost
+
+
+@compiled
+def try_decoys(work: Work, cost: int, against_utf8: bool) -> int:
+    """Let a decoy that fits, or noise, take over as the winner if it costs less. Return the winner's cost."""
     for place in range(work.plan.candidates.size):
         decoy = work.plan.candidates[place]
-        if decoy.role < Role.DECOY or (is_utf8 and not decoy.rivals_utf8):
+        if decoy.role < Role.DECOY or (against_utf8 and not decoy.rivals_utf8):
             continue
         read(work, decoy, cost - 1)
-        if work.reading.cost >= cost:
-            continue
-        if decoy.role == Role.NOISE:
+        if work.reading.cost < cost:
             cost, work.winner = work.reading.cost, place
-            if is_sound or outcome & REASON_BITS == Reason.UNLISTED_CHARSET:
-                outcome = Reason.AMBIGUOUS if is_sound else Reason.INVALID_BYTES | work.plan.ascii_charset
-        elif not work.reading.fault:
-            outcome, cost, work.winner = Reason.UNLISTED_CHARSET | decoy.charset, work.reading.cost, place
-    return outcome, cost
+    return cost
 
 
 @compiled

@@ -6,9 +6,9 @@ Each function returns an outcome. One without a charset or a reason means that t
 from udfs.kernel import weights
 from udfs.kernel.characters import BARE, BOM, SILENT, UNICODE, is_illegal, read_character, write_utf8
 from udfs.kernel.escapes import load_bytes, unescape
-from udfs.kernel.judgement import UNLIMITED, first_fit, judge
+from udfs.kernel.judgement import first_fit, judge
 from udfs.kernel.outcomes import CHARSET_BITS, GUESS_BITS, PLAIN, REASON_BITS, Guess, Reason
-from udfs.kernel.plausibility import read
+from udfs.kernel.plausibility import UNLIMITED, read
 from udfs.kernel.shortcut import UNCLEAR, UNTIDY, UNTIDY_ASCII, decode_clear_escapes, decode_clear_units
 from udfs.kernel.state import Work
 from udfs.kernel.syntax import (
@@ -162,6 +162,7 @@ def conclude(work: Work, outcome: int) -> int:
 def write_winner(work: Work) -> int:
     """Write the units as the winner reads them, and return the repairs that this took."""
     candidate = work.plan.candidates[work.winner]
+    work.byte_order = candidate.byte_order
     repairs, at = 0, 0
     while at < work.count:
         code, width = read_character(work, candidate, at)

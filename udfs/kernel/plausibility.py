@@ -10,7 +10,7 @@ from enum import IntEnum
 from udfs.kernel import weights
 from udfs.kernel.characters import BARE, CUT, INVALID, SILENT, UNICODE, is_illegal, read_character
 from udfs.kernel.outcomes import Reason
-from udfs.kernel.state import Candidate, Model, Reading, Work
+from udfs.kernel.state import Candidate, Model, Reading, Role, Work
 from udfs.kernel.syntax import LOWER_A, LOWER_Z, NUL
 from udfs.native.language import compiled, inlined
 
@@ -41,6 +41,7 @@ class Kind(IntEnum):
 
 
 KIND_COUNT = len(Kind)
+UNLIMITED = weights.NEVER - 1
 
 # The tables end at U+FFFF. A character beyond is scored as one that is about as rare.
 EMOJI_STAND_IN = ord("❤")
@@ -58,16 +59,20 @@ PAIR_BONUS_UNIT = weights.BIT // 2
 @inlined
 def pair_slot(first: int, second: int) -> tuple[int, int]:
     """The place of two folded characters in the pair table, and the check that the slot must hold."""
-    mixed = (first * 0x3C6EF372FE95 + second * 0x1E3779B97F4B + first * second * 0x2545F491) >> 16
+    mixed = (first * 0x1C6EF372FE95 + second * 0x1E3779B97F4B + first * second * 0x2545F491) >> 16
     return mixed >> PAIR_CHECK_BITS & (1 << PAIR_SLOT_BITS) - 1, mixed & (1 << PAIR_CHECK_BITS) - 1
 
 
 @inlined
-def move_cost(model: Model, previous: int, code: int) -> int:
+def pair_bonus(model: Model, previous: int, code: int) -> int:
     slot, check = pair_slot(model.folds[previous], model.folds[code])
     entry = model.pairs[slot]
-    bonus = entry & (1 << PAIR_BONUS_BITS) - 1 if entry >> PAIR_BONUS_BITS == check else 0
-    return model.moves[model.kinds[previous] * KIND_COUNT + model.kinds[code]] - bonus * PAIR_BONUS_UNIT
+    return (entry & (1 << PAIR_BONUS_BITS) - 1) * PAIR_BONUS_UNIT if entry >> PAIR_BONUS_BITS == check else 0
+
+
+@inlined
+def move_cost(model: Model, previous: int, code: int) -> int:
+    return model.moves[model.kinds[previous] * KIND_COUNT + model.kinds[code]] - pair_bonus(model, previous, code)
 
 
 @inlined
@@ -101,9 +106,6 @@ def character_cost(work: Work, candidate: Candidate, previous: int, code: int, a
     # Text that is known already says nothing about the charset, so it costs the same in all.
     judged_as = work.plan.as_written if work.units[at] & UNICODE else candidate
     cost = judged_as.costs[code] + move_cost(model, previous, code)
-    beyond_ascii = max(previous, code)
-    if beyond_ascii >= 0x80 and model.kinds[min(previous, code)] == Kind.DIGIT:
-        cost += weights.LETTER_BESIDE_DIGIT * (model.kinds[beyond_ascii] > Kind.CJK)
     script = model.scripts[model.kinds[code]]
     reading.letters += script != 0
     if code >= 0x80 and script:
@@ -114,7 +116,9 @@ def character_cost(work: Work, candidate: Candidate, previous: int, code: int, a
         last = work.units[at + width - 1]
         if model.kinds[previous] == Kind.LATIN and width == 2 and LOWER_A | BARE <= last <= LOWER_Z | BARE:
             cost += weights.SWALLOWED_LETTER
-    return max(0, min(cost, judged_as.ceiling + weights.DECORATIVE_BYTE * width))
+    if max(previous, code) >= 0x80:
+        cost = min(cost, judged_as.ceiling + weights.DECORATIVE_BYTE * width)
+    return max(0, cost)
 
 
 @inlined
@@ -128,10 +132,15 @@ def lone_letter_cost(reading: Reading) -> int:
 
 @compiled
 def read(work: Work, candidate: Candidate, limit: int) -> None:
-    """Fill `work.reading`. A reading is given up, at the cost NEVER, once it passes the limit."""
+    """Fill `work.reading`. A reading is given up, at the cost NEVER, once it passes the limit.
+
+    A decoy is given up sooner: at its first fault, or when the bytes that are left will take it past the limit.
+    """
     reading = work.reading
     reading.fault = reading.script = reading.letters = reading.foreign_letters = 0
+    work.byte_order = candidate.byte_order
     cost, previous, digest, at = candidate.prior, NUL, 0, 0
+    is_on_trial = candidate.role == Role.DECOY and limit != UNLIMITED
     while at < work.count and cost <= limit:
         code, width = read_character(work, candidate, at)
         if code >= 0 and not is_illegal(work, code, at, width):
@@ -142,6 +151,8 @@ def read(work: Work, candidate: Candidate, limit: int) -> None:
         elif code != SILENT:
             cost += damage_cost(work, candidate, code, width)
         at += width
+        if is_on_trial and (reading.fault or cost + weights.LEAST_BYTE * (work.count - at) > limit):
+            cost = weights.NEVER
     if reading.fault != Reason.TRUNCATED:
         cost += max(0, move_cost(work.plan.model, previous, NUL))
     cost += lone_letter_cost(reading)

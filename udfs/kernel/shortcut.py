@@ -6,10 +6,10 @@ Each function writes to the output and returns an outcome, or returns `UNCLEAR` 
 from udfs.kernel import weights
 from udfs.kernel.characters import CUT, read_table, read_utf8, write_utf8
 from udfs.kernel.outcomes import Guess
-from udfs.kernel.plausibility import stand_in
+from udfs.kernel.plausibility import pair_bonus, stand_in
 from udfs.kernel.state import Work
 from udfs.kernel.syntax import ESCAPED, PERCENT, PLUS, SPACE, Trait, hex_pair, plus_is_space
-from udfs.native.language import Bytes, inlined
+from udfs.native.language import Bytes, compiled, inlined
 
 UNCLEAR = -1
 NOT_UTF8 = -2
@@ -118,10 +118,25 @@ def decode_clear_double_byte(work: Work) -> int:
         written = write_utf8(code, output, written)
         at += width
     # With no two high bytes in a row, this may be a plain "100%beef".
-    if trails < 0x80 or evidence < shortcut.needed:
+    if trails < 0x80:
+        return UNCLEAR
+    if evidence < shortcut.needed and evidence + pair_evidence(work) < shortcut.needed:
         return UNCLEAR
     work.written = written
     return shortcut.charset
+
+
+@compiled
+def pair_evidence(work: Work) -> int:
+    """A second look, at the characters that go together: rare ones often make a common word, as in 蝴蝶."""
+    evidence, previous, at = 0, 0, 0
+    while at < work.count:
+        code, width = read_table(work.plan.double_byte.table, work.units, at, work.count)
+        if min(previous, code) >= 0x80:
+            evidence += pair_bonus(work.plan.model, previous, code)
+        previous = code
+        at += width
+    return evidence
 
 
 @inlined

@@ -81,7 +81,7 @@ class Shortcut(Structure):
 class Plan(Structure):
     """The options and the tables that they call for."""
 
-    candidates: Candidates  # The listed ones first, in order.
+    candidates: Candidates  # The listed ones in order, then the decoys, then noise.
     as_written: Candidate  # For text in which the escapes are only a coincidence.
     model: Model
     utf8: Shortcut
@@ -144,6 +144,17 @@ class Work(Structure):
     count: int
     traits: int
     oddness: int  # The cost of believing that an encoder wrote the layer.
-    big_endian: bool
+    byte_order: int  # Of the UTF-16 being read.
     reading: Reading
     winner: int  # A place in the candidates.
+
+
+@struct
+class Wording(Structure):
+    """A column of words to fill in, one for each outcome."""
+
+    outcomes: Shorts
+    words: Bytes  # End to end, in the order of the outcomes' charset and reason bits.
+    word_offsets: Longs
+    output: Bytes
+    output_offsets: Ints

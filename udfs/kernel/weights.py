@@ -8,22 +8,21 @@ NEVER = 1 << 56
 # Each later place in `charsets`. "ü" is UTF-8, although GBK reads it as a real character too.
 LATER_IN_ORDER = 1 * BIT
 # A later charset that wins by less than this has not earned trust, and the value is ambiguous.
-DOUBT = 4 * BIT
+DOUBT = 5 * BIT
 # A charset that is not listed, on top of the last listed one.
 # Lower refuses rare Chinese names as Korean; higher passes Korean off as GBK.
 COMMON_DECOY = 10 * BIT
 RARE_DECOY = 13 * BIT
 # Bytes that are no text. A name may hold two or three rare characters; a run of them is a hash or a token.
-NOISE = 24 * BIT
-NOISE_BYTE = 9 * BIT
+NOISE = 22 * BIT
+NOISE_BYTE = 8 * BIT
 # UTF-8 has a second account, in which any character may follow any other, so that ( ͡° ͜ʖ ͡°) survives.
 DECORATIVE = 24 * BIT
 DECORATIVE_CHARACTER = 5 * BIT
 DECORATIVE_BYTE = 4 * BIT
 # A value with just one Hebrew or Cyrillic letter, "צ" or "Ь", is more often the same bytes in GBK, 爪 or 鞋.
 LONE_LETTER = 5 * BIT
-LONE_LATIN_OR_GREEK = 3 * BIT  # Less, because "é" and "π" do stand alone.
-LETTER_BESIDE_DIGIT = 4 * BIT  # For alphabets beyond ASCII: "60元" is not "60Ԫ".
+LONE_LATIN_OR_GREEK = 1 * BIT  # Less, because "é" and "π" do stand alone.
 # In Latin-1 "Schönberg", GBK takes the n for a second byte. Chinese text seldom has that between small letters.
 SWALLOWED_LETTER = 6 * BIT
 
@@ -52,10 +51,12 @@ ESCAPE_RUN = 8 * BIT  # In favour: plain text hardly ever has two escapes in a r
 
 # Shortcuts
 
+# Real text averages about four bits a byte, and hardly ever less than this.
+LEAST_BYTE = 3 * BIT
 # More than one character can give: three bytes and a letter may be two characters of GBK.
 UTF8_EVIDENCE_NEEDED = 12 * BIT
 # Against decoys alone the listed charset has a head start, so it may trail a little.
-EVIDENCE_NEEDED = -3 * BIT
+EVIDENCE_NEEDED = -2 * BIT
 CONTESTED_EVIDENCE_NEEDED = 5 * BIT
 # A letter that touches a Chinese character may be the rest of a Latin-1 word, as in "Größe".
 LETTER_BESIDE_CHARACTER = 5 * BIT

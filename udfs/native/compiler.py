@@ -15,25 +15,25 @@ from numba.core import compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from udfs.native.language import FUNCTIONS
+from udfs.native.language import ENTRIES, FUNCTIONS
 from udfs.native.lowering import define, numba_type
 
 
 @cache
-def compile_object(entry: Callable[..., Any]) -> tuple[str, bytes]:
-    """Return the entry's symbol and the object file that holds it."""
+def compile_object() -> tuple[dict[str, str], bytes]:
+    """Return the symbol of each entry, and the object file that holds them."""
     with global_compiler_lock:
         library = cpu_target.target_context.codegen().create_library("decant")
         library.enable_object_caching()
         descriptors: dict[Callable[..., Any], Any] = {}
         for function in FUNCTIONS:
             _declare(function, descriptors, library)
-        symbol = _compile(entry, library).mangled_name
+        symbols = {entry.__name__: _compile(entry, library).mangled_name for entry in ENTRIES}
         for descriptor in descriptors.values():
             library.get_function(descriptor.mangled_name).linkage = "internal"
         library.finalize()
         _, _, (object_code, _) = library.serialize_using_object_code()
-    return symbol, object_code
+    return symbols, object_code
 
 
 def _signature(function: Callable[..., Any]) -> Any:

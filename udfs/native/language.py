@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 
 # Every kernel function, and whether it must be inlined.
 FUNCTIONS: dict[Callable[..., Any], bool] = {}
+ENTRIES: list[Callable[..., Any]] = []
 
 
 def compiled(function: Function) -> Function:
@@ -30,9 +31,15 @@ def inlined(function: Function) -> Function:
     return function
 
 
+def entry(function: Function) -> Function:
+    """Mark a kernel function that Python calls, with one Structure for its argument."""
+    ENTRIES.append(function)
+    return compiled(function)
+
+
 def struct(cls: StructClass) -> StructClass:
     """Lay out a Structure from its annotations. Kernel functions take it by reference."""
-    scalars = {int: ctypes.c_int64, bool: ctypes.c_bool}
+    scalars: dict[Any, Any] = {int: ctypes.c_int64, bool: ctypes.c_bool}
     cls._fields_ = [(name, scalars.get(hint, hint)) for name, hint in get_type_hints(cls).items()]
     return cls
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import json
 import os
 import threading
 from collections.abc import Callable
@@ -9,8 +10,8 @@ from functools import cache as remembered
 from importlib import resources
 from typing import Any
 
-import llvmlite
-import llvmlite.binding as llvm
+import llvmlite  # type: ignore[import-untyped, unused-ignore]
+from llvmlite import binding as llvm
 
 from udfs.native import cache
 
@@ -20,13 +21,12 @@ SOURCE_PACKAGES = ("udfs.kernel", "udfs.native")
 # Numba's calling convention: the places for a result and an exception, then the arguments. It returns a status.
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 _LOADING = threading.Lock()
-_ENGINES = []  # Each owns the memory of its code.
 
 
 def bind(entry: Callable[[Any], None], argument: ctypes.Structure) -> Callable[[], None]:
     """Return a call of the compiled `entry(argument)`, which releases the GIL. The caller keeps `argument` alive."""
     with _LOADING:
-        function = _machine_code(entry)
+        function = _machine_code()[1][entry.__name__]
     unused_result, address = ctypes.pointer(ctypes.c_void_p()), ctypes.addressof(argument)
 
     def call() -> None:
@@ -37,14 +37,15 @@ def bind(entry: Callable[[Any], None], argument: ctypes.Structure) -> Callable[[
 
 
 @remembered
-def _machine_code(entry: Callable[[Any], None]) -> Any:
-    name = f"{entry.__name__}-{_fingerprint()}"
+def _machine_code() -> tuple[Any, dict[str, Any]]:
+    """The engine that owns the code's memory, and the entries by name."""
+    name = f"kernel-{fingerprint()}"
     stored = cache.load(name)
     if stored is None:
         from udfs.native.compiler import compile_object
 
-        symbol, object_code = compile_object(entry)
-        stored = symbol.encode() + b"\n" + object_code
+        symbols, object_code = compile_object()
+        stored = json.dumps(symbols).encode() + b"\n" + object_code
         cache.store(name, stored)
     header, _, object_code = stored.partition(b"\n")
     llvm.initialize_native_target()
@@ -53,11 +54,10 @@ def _machine_code(entry: Callable[[Any], None]) -> Any:
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
     engine.finalize_object()
-    _ENGINES.append(engine)
-    return _Entry(engine.get_function_address(header.decode()))
+    return engine, {name: _Entry(engine.get_function_address(symbol)) for name, symbol in json.loads(header).items()}
 
 
-def _fingerprint() -> str:
+def fingerprint() -> str:
     """Name everything that the machine code depends on: the source, the processor and the compiler's settings."""
     try:
         features = llvm.get_host_cpu_features().flatten()

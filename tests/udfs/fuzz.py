@@ -1,0 +1,63 @@
+"""Hostile batches for the kernel: `NUMBA_BOUNDSCHECK=1 python -m tests.udfs.fuzz [BATCHES]`."""
+
+import random
+import sys
+from typing import Any
+from urllib.parse import quote
+
+import pyarrow as pa
+
+from udfs import Options
+from udfs.arrays import decode_column
+
+WORDS = ["轮回石", "图片", "学习", "中華", "价格", "连衣裙", "誠實"]
+CODECS = ["utf-8", "gbk", "gb18030", "big5", "utf-16", "utf-16-be"]
+_SYNTAX = r"% %% %2 %25 %2525 %2B %20 %00 %01 %80 %FF %E4 %C8 %81%30 %FE%FF %EF%BB%BF"
+_UNICODE = "%u %u4E2D %uD83D %uDE00 %u0041 %uFFFD"
+_MORE_SYNTAX = r"\ \x \xE4 \xB8\xAD \x22 \x5C \x25 + / // ? & = # http:// a Z 0 25 beef d , é 😀"
+FRAGMENTS = [
+    *f"{_SYNTAX} {_UNICODE} {_MORE_SYNTAX}".encode().split(),
+    *(b" ", b"\0", b"\x80", b"\xff", b"\xe4", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xc0\xaf", b"\xe0\x80\x80"),
+    *(word.encode(codec, "ignore") for word in WORDS for codec in CODECS[:2]),
+    *(quote(word, encoding=codec, errors="ignore").encode() for word in WORDS[:3] for codec in CODECS),
+]
+OPTION_SETS: list[dict[str, Any]] = [
+    {},
+    {"plus": "space", "on_illegal": "replace"},
+    {"tie_break": "order", "plus": "keep"},
+    {"charsets": ["gbk", "utf-8", "big5", "latin-1"], "target_charset": "gbk"},
+    {"charsets": ["utf-8", "gbk", "utf-16", "utf-16le"], "on_illegal": "replace"},
+    {"charsets": ["utf-16be", "shift_jis"], "tie_break": "order", "on_illegal": "replace"},
+    {"charsets": ["ascii", "windows-1252"], "tie_break": "order"},
+]
+
+
+def hostile_value(chance: random.Random) -> bytes:
+    value = b"".join(chance.choices(FRAGMENTS, k=chance.randint(0, 6)))
+    roll = chance.random()
+    if roll < 0.002:  # Longer than the usual buffers.
+        return value * chance.randint(100, 1000)
+    if roll < 0.1:
+        return quote(value + chance.randbytes(2)).encode()
+    return value[: chance.randint(0, len(value))] if roll < 0.3 else value
+
+
+def check_batch(chance: random.Random) -> None:
+    options, is_text = Options(**chance.choice(OPTION_SETS)), chance.random() < 0.5
+    values = [hostile_value(chance) for _ in range(chance.choice([1, 10, 1000]))]
+    column = decode_column(pa.array(values), options, is_text=is_text)
+    column.struct().validate(full=True)
+    texts = column.text.cast(pa.binary()).to_pylist()
+    for value, text, refused, changed in zip(values, texts, column.refused, column.changed, strict=True):
+        assert refused == (text is None), (value, options)
+        assert changed == (text not in (None, value)), (value, options)
+        assert b"\0" not in (text or b""), (value, options)
+    backwards = decode_column(pa.array(values[::-1]), options, is_text=is_text)
+    assert (backwards.outcomes[::-1] == column.outcomes).all()
+    if options == Options():
+        assert decode_column(column.text, options).text == column.text
+
+
+if __name__ == "__main__":
+    for seed in range(int(sys.argv[1]) if len(sys.argv) > 1 else 150):
+        check_batch(random.Random(seed))

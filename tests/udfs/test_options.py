@@ -1,0 +1,57 @@
+import pickle
+import subprocess
+import sys
+from typing import Any
+
+import pytest
+
+from udfs import Options
+from udfs.charsets import CODECS, canonical_name
+
+
+@pytest.mark.parametrize(
+    ("alias", "name"),
+    [
+        ("UTF8", "utf-8"),
+        ("cp936", "gbk"),
+        ("GB_2312", "gb2312"),
+        ("Shift-JIS", "shift_jis"),
+        ("sjis", "shift_jis"),
+        ("ISO-8859-1", "latin-1"),
+        ("cp1251", "windows-1251"),
+        ("US-ASCII", "ascii"),
+        ("utf_16_le", "utf-16le"),
+        *((name, name) for name in CODECS),
+    ],
+)
+def test_a_charset_has_one_name(alias: str, name: str) -> None:
+    assert canonical_name(alias) == name
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"charsets": ["utf-8", "gkb"]}, "Unknown charset 'gkb'. Did you mean 'gbk'?"),
+        ({"charsets": ["rot13"]}, "Unknown charset 'rot13'."),
+        ({"charsets": []}, "at least one"),
+        ({"charsets": {"gbk"}}, "is a list"),
+        ({"charsets": [5]}, "not 5"),
+        ({"plus": "spcae"}, "Did you mean 'space'?"),
+        ({"target_charset": "bgi5"}, "Did you mean 'big5'?"),
+        ({"tiebreak": "order"}, "Unknown option 'tiebreak'. Did you mean 'tie_break'?"),
+    ],
+)
+def test_a_bad_option_gets_one_clear_line(keywords: dict[str, Any], message: str) -> None:
+    with pytest.raises(ValueError, match=r"^[^\n]+$") as error:
+        Options.of(**keywords)
+    assert message in str(error.value)
+
+
+def test_equal_options_are_interchangeable() -> None:
+    options = pickle.loads(pickle.dumps(Options(charsets=["UTF8", "cp936", "gbk"])))
+    assert {options} == {Options()}
+
+
+def test_checking_options_imports_nothing_heavy() -> None:
+    code = "import sys, udfs.options; assert not {'numpy', 'pyarrow', 'numba', 'pyspark'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -132,6 +132,10 @@ def _unless_missing(call: Callable[[], Any]) -> Any:
     try:
         return call()
     except Py4JJavaError as error:
-        if error.java_exception.getClass().getSimpleName() in ("FileNotFoundException", "NoSuchFileException"):
+        if error.java_exception.getClass().getSimpleName() in (
+            "FileNotFoundException",
+            "NoSuchFileException",
+            "ParentNotDirectoryException",
+        ):
             return None
         raise

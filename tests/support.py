@@ -1,5 +1,6 @@
 """Values and helpers that the job's tests share. Results are read with pyarrow, which Decant's Spark does not touch."""
 
+import os
 from pathlib import Path
 
 import pyarrow as pa
@@ -59,3 +60,16 @@ def snapshot(folder):
 
 def leftovers(root):
     return [*root.glob("*/_decant/staging/*"), *root.glob("*/_decant/claims/*")]
+
+
+def dying_once(work, marker):
+    """Kill the Python worker after the work is done, when a first attempt has files and counts to leave behind."""
+
+    def attempt(*arguments):
+        result = work(*arguments)
+        if not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), 9)
+        return result
+
+    return attempt

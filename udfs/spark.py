@@ -48,7 +48,7 @@ def vectorized(
 
     `argument_types` restores what pandas forgets, such as the depth of a batch of empty lists.
     """
-    from pyspark.sql import functions as F
+    from pyspark.sql.pandas import functions as factories
 
     def call(*arguments: Any) -> Any:
         return function(*arguments)
@@ -70,8 +70,8 @@ def vectorized(
             }
         )
 
-    make: Any = getattr(F, "arrow_udf", F.pandas_udf)
-    wrapper = call_with_pandas if make is F.pandas_udf else call
+    make: Any = getattr(factories, "arrow_udf", factories.pandas_udf)
+    wrapper = call_with_pandas if make is factories.pandas_udf else call
     # Without annotations Spark takes the function for a scalar UDF, and has no names to resolve.
     wrapper.__annotations__, wrapper.__name__ = {}, function.__name__
     # Otherwise a filter on the result would run the UDF a second time.

@@ -65,11 +65,11 @@ def _read(spark: SparkSession, store: Store, settings: Settings, outputs: Output
         if source.is_raw_log or settings.output_format not in (None, source.format):
             raise UsageError("--in-place keeps Parquet or ORC files in their format. Give this run an --output.")
         return source
+    is_table = settings.input.startswith(PREFIX)
+    if not is_table and Claims(spark, store, [f"{store.qualified(settings.input)}/{STATE_FOLDER}"], scope).unfinished():
+        raise UsageError(f"The run that writes {settings.input} has not finished publishing. Run it again first.")
     source = open_source(spark, store, settings, scope)
-    is_table = source.name.startswith(PREFIX)
     refuse_overlaps(store, {"input": [source.name, source.root if is_table else ""], **places}, files)
-    if source.root and Claims(spark, store, [f"{source.root}/{STATE_FOLDER}"], scope).unfinished():
-        raise UsageError(f"The run that writes {source.name} has not finished publishing. Run it again first.")
     outputs.claims.finish_interrupted(may_discard=settings.overwrite)
     return source
 

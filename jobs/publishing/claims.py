@@ -41,6 +41,7 @@ class Claims:
         for run_id, claim in self._in_scope().items():
             if self._has_committed(run_id):
                 self._finish(run_id, claim, may_discard)
+        self._clear_unclaimed_staging()
 
     @contextmanager
     def held_by(self, run_id: str) -> Iterator[None]:
@@ -87,13 +88,16 @@ class Claims:
                 raise SupersededError
             if other < run_id:
                 self._stop(other, claim)
+
+    def _clear_unclaimed_staging(self) -> None:
         # Staging is listed before the claims, since a live run makes its claim first.
         prefixes = [self.staging("", state) for state in self._states]
         folders = [entry.path for prefix in prefixes for entry in self._store.entries(parent_of(prefix))]
         live = {entry.name.partition("~")[0] for entry in self._store.entries(self._folder)}
         for folder in folders:
             if any(folder.startswith(prefix) and folder.removeprefix(prefix) not in live for prefix in prefixes):
-                self._store.delete(folder, recursive=True)
+                with suppress(Exception):  # Its run may have been stopped, and still be writing there.
+                    self._store.delete(folder, recursive=True)
 
     def _stop(self, run_id: str, claim: str) -> None:
         self._store.delete(f"{self.staging(run_id)}/{_TOKEN}")

@@ -99,7 +99,9 @@ class Summary(msgspec.Struct, kw_only=True):
                 ExampleSummary(before, reason=kind, detail=after)
                 if group == "reason"
                 else ExampleSummary(before, kind, after)
-                for (before, after), _ in examples.most_common(_EXAMPLES_SHOWN)
+                for (before, after), _ in sorted(examples.items(), key=lambda item: (-item[1], item[0]))[
+                    :_EXAMPLES_SHOWN
+                ]
             ]
 
 

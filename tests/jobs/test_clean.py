@@ -114,7 +114,7 @@ def test_both_outputs_are_readable_when_empty(decant, spark, tmp_path, route, va
     for name, count in (("out", values.count(GBK)), ("bad", values.count(CUT))):
         frame = spark.read.parquet(str(tmp_path / name))
         assert (frame.count(), frame.columns[:2], frame.columns[-1]) == (count, ["id", "item"], "dt")
-        assert duckdb.sql(f"SELECT count(*) FROM '{tmp_path / name}/**/*.parquet'").fetchone() == (count,)
+        assert duckdb.sql(f"SELECT count(*) FROM '{tmp_path / name}/**/*.parquet'").fetchall() == [(count,)]
 
 
 def test_a_column_that_only_some_files_have_is_kept(decant, tmp_path):

@@ -70,7 +70,7 @@ MIXTURES = {
 FOREIGN_TO_CJK = 7
 # A sentence in Latin letters with one Chinese character in it is more likely Latin-1 than Chinese.
 ASCII_IN_CJK = 0.25
-MEASURE_WORD_BONUS = 7
+LISTED_PAIR_BONUS = 7
 MOST_BONUSES = 200_000
 
 
@@ -176,7 +176,7 @@ def pair_table(every_bonus: list[Bonus]) -> NDArray[np.uint16]:
 def build() -> dict[str, NDArray[np.generic]]:
     kinds, folds = repertoire.kinds(), repertoire.folds()
     cldr = blend([(cldr_words(), 1)])
-    every_bonus = [Bonus(1, MEASURE_WORD_BONUS, ord("0"), ord(word)) for word in repertoire.MEASURE_WORDS]
+    every_bonus = [Bonus(1, LISTED_PAIR_BONUS, *map(ord, pair)) for pair in repertoire.listed_pairs()]
     letters, cjk = np.zeros(0x10000), {}
     for script, languages in ALPHABETS.items():
         words = blend((alphabetic_words(language), weight) for language, weight in languages.items())

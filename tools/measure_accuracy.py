@@ -1,6 +1,6 @@
 """Measure accuracy on real text that the language table was not built from: gettext translations.
 
-    apt-get download wesnoth-1.16-data freeciv-data iso-codes
+    apt-get download audacity-data filezilla-common gnome-chess libgweather-4-common pidgin-data
     for deb in *.deb; do dpkg -x "$deb" translations; done
     python -m tools.measure_accuracy translations [--show GROUP]
 

@@ -1,7 +1,9 @@
 """What the language table takes from Unicode and the national standards rather than from word lists."""
 
+import string
 import unicodedata
 from functools import cache
+from itertools import product
 
 import numpy as np
 import regex
@@ -61,6 +63,7 @@ _CEILINGS = [
     (r"[\t\r\n]", 6),
     (r"[ %]", 0),
     (r"\p{Co}", 26),
+    (r"\uF8FF", 12),  # Apple's logo.
     (chr(EMOJI_STAND_IN), 6),
 ]
 UNASSIGNED = 40
@@ -69,6 +72,8 @@ UNASSIGNED = 40
 MEASURE_WORDS = (
     "年月日号號时時点點分秒天周岁歲元块塊折个個件只条條张張台套双雙位名人次级級期集章楼樓层層路寸米克斤升度万萬"
 )
+# Greek letters that stand among Latin ones and digits, as in "5μs" and "kΩ", or as Kabyle is often typed.
+BORROWED_LETTERS = "μωε"
 
 # A national standard lists its commoner characters first: charset, first and last code, and their ceiling.
 _CHINESE = [("gbk", 0xB0A1, 0xF7FE, 21), ("gb2312", 0xB0A1, 0xF7FE, 18.5), ("gb2312", 0xB0A1, 0xD7FE, 16.5)]
@@ -104,6 +109,16 @@ def folds() -> NDArray[np.uint16]:
     lower = np.array([ord(character.lower()[0]) for character in _EVERY])
     others = np.where(kinds() == Kind.DIGIT, ord("0"), ord(" "))
     return np.where(kinds() >= Kind.CJK, lower, others).astype(np.uint16)
+
+
+def listed_pairs() -> list[tuple[str, str]]:
+    """Folded characters that go together, although no word list shows it."""
+    neighbours = "0" + string.ascii_lowercase
+    return [
+        *product("0", MEASURE_WORDS),
+        *product(neighbours, BORROWED_LETTERS),
+        *product(BORROWED_LETTERS, neighbours),
+    ]
 
 
 def ceilings(language: Language) -> NDArray[np.float64]:

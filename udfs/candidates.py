@@ -12,7 +12,7 @@ COMMON_DECOYS = ("utf-8", "gbk", "big5", "euc-kr", "shift_jis", "windows-1252", 
 RARE_DECOYS = ("euc-jp", "windows-1250", "windows-1253", "windows-1254", "windows-1255", "windows-1256", "koi8-r")
 
 # The languages that a charset carries, and the cost of each. Other charsets carry any language.
-_MAINLAND = {Language.SIMPLIFIED_CHINESE: 0, Language.TRADITIONAL_CHINESE: 3 * BIT, Language.ANY: 11 * BIT}
+_MAINLAND = {Language.SIMPLIFIED_CHINESE: 0, Language.TRADITIONAL_CHINESE: 2 * BIT, Language.ANY: 11 * BIT}
 _LANGUAGES = {
     **dict.fromkeys(("gbk", "gb18030", "gb2312"), _MAINLAND),
     **{charset: {Language.TRADITIONAL_CHINESE: 0} for charset in ("big5", "windows-950")},

@@ -54,7 +54,7 @@ UNKNOWN_PAIR = {
 _MOVES = {
     #                      EDGE SPACE DIGIT PUNCT. %  SYMBOL CJK_P. ACCENT CJK  LATIN
     Kind.EDGE:            (0,   5,    4,    4,     6,  6,    5,     16,    1,    1),
-    Kind.SPACE:           (5,   4,    4,    4,     6,  6,    6,     14,    2,    1),
+    Kind.SPACE:           (5,   4,    4,    4,     6,  6,    6,     14,    1.5,  1),
     Kind.DIGIT:           (2,   2,    1,    3,     3,  6,    6,     16,    2,    4),
     Kind.PUNCTUATION:     (2,   2,    3,    3,     6,  7,    7,     14,    3,    2),
     Kind.PERCENT:         (1,   1,    5,    3,     5,  8,    6,     16,    3,    4),

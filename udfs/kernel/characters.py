@@ -27,6 +27,11 @@ FOUR_BYTE_FIRST_ASTRAL = 189000
 
 
 @inlined
+def is_surrogate(code: int) -> bool:
+    return 0xD800 <= code <= 0xDFFF
+
+
+@inlined
 def read_utf8(units: Shorts, at: int, end: int) -> tuple[int, int]:
     lead = units[at] & BYTE
     if lead < 0x80:
@@ -34,8 +39,9 @@ def read_utf8(units: Shorts, at: int, end: int) -> tuple[int, int]:
     if lead >> 4 == 0xE and at + 3 <= end:  # Most of the time goes on Chinese, so this has no loop.
         second, third = units[at + 1], units[at + 2]
         code = (lead & 0x0F) << 12 | (second & 0x3F) << 6 | third & 0x3F
-        is_valid = (second & 0xC0) << 8 | third & 0xC0 == 0x8080 and code >= 0x800 and code >> 11 != 0x1B
-        return (code, 3) if is_valid else (INVALID, 1)
+        if (second & 0xC0) << 8 | third & 0xC0 != 0x8080 or code < 0x800:
+            return INVALID, 1
+        return (INVALID if is_surrogate(code) else code), 3  # Some encoders do write surrogates: one fault, not three.
     return read_other_utf8(units, at, end)
 
 
@@ -118,7 +124,7 @@ def read_utf16(work: Work, candidate: Candidate, at: int) -> tuple[int, int]:
     code = utf16_unit(work, candidate, at)
     if code < 0:
         return code, 1
-    if code >> 11 != 0x1B:
+    if not is_surrogate(code):
         return code, 2
     low = utf16_unit(work, candidate, at + 2)
     if code < 0xDC00 and low == CUT:
@@ -129,7 +135,7 @@ def read_utf16(work: Work, candidate: Candidate, at: int) -> tuple[int, int]:
 
 @compiled
 def join_surrogates(high: int, low: int) -> int:
-    if high >> 10 != 0x36 or low >> 10 != 0x37:
+    if not 0xD800 <= high < 0xDC00 <= low <= 0xDFFF:
         return INVALID
     return 0x10000 + ((high & 0x3FF) << 10 | low & 0x3FF)
 

@@ -1,7 +1,7 @@
 """Turns a stretch of the current text into units, and notes how unlike an encoder's work it is."""
 
 from udfs.kernel import weights
-from udfs.kernel.characters import BARE, BYTE, UNICODE, join_surrogates, utf8_byte, utf8_width
+from udfs.kernel.characters import BARE, BYTE, UNICODE, is_surrogate, join_surrogates, utf8_byte, utf8_width
 from udfs.kernel.state import Work
 from udfs.kernel.syntax import (
     ESCAPED,
@@ -84,7 +84,7 @@ def take_unicode_escape(work: Work, code: int, at: int, end: int) -> int:
     after = at + UNICODE_ESCAPE_WIDTH
     work.traits |= Trait.ESCAPE | Trait.UNICODE_ESCAPE
     work.traits |= hex_case(work, at + 2, after)
-    if code >> 11 == 0x1B:
+    if is_surrogate(code):
         if code < 0xDC00 and (after == end or is_cut_escape(work, after, end)):
             work.traits |= Trait.HIGH
             return take_cut_escape(work, at, end)
@@ -107,7 +107,7 @@ def take_stray(work: Work, at: int, start: int, end: int) -> int:
     follows_escape = work.count > 0 and not work.units[work.count - 1] & BARE
     is_percentage = not follows_escape and traits_at(work, at - 1, start, end) & Trait.BARE_DIGIT != 0
     if end == work.length and is_cut_escape(work, at, end) and not (is_percentage and at + 1 == end):
-        work.oddness += 0 if follows_escape else weights.CUT_AFTER_TEXT
+        work.oddness += 0 if follows_escape and work.traits & Trait.HIGH else weights.CUT_AFTER_TEXT
         return take_cut_escape(work, at, end)
     if work.escape == PERCENT and not is_percentage:
         has_one_digit = traits_at(work, at + 1, start, end) & Trait.BARE_DIGIT != 0
@@ -171,9 +171,12 @@ def weigh_escape(work: Work, byte: int, digits: int, end: int) -> None:
     """Note the traits of one escape, whose two hex digits start at `digits`."""
     traits = work.plan.traits[ESCAPED + byte]
     previous = work.units[work.count - 1] if work.count else BARE
+    is_second_byte = 0x80 <= previous <= BYTE
+    if traits & Trait.NEEDLESS and not is_second_byte:
+        work.oddness += weights.NEEDLESS_ESCAPE
     if not previous & BARE:
         work.oddness -= weights.ESCAPE_RUN
-        if previous >= 0x80 and byte >= 0x80:
+        if is_second_byte and byte >= 0x80:
             traits |= Trait.HIGH_RUN
     else:
         work.oddness += lookalike_cost(work, byte, work.plan.traits[previous & BYTE], digits, end)
@@ -184,14 +187,13 @@ def weigh_escape(work: Work, byte: int, digits: int, end: int) -> None:
 def lookalike_cost(work: Work, byte: int, before: int, digits: int, end: int) -> int:
     """How much an escape that follows bare text, whose traits are `before`, resembles plain text."""
     after = traits_at(work, digits + 2, digits, end)
-    cost = weights.NEEDLESS_ESCAPE if work.plan.traits[ESCAPED + byte] & Trait.NEEDLESS else 0
     if is_printf_field(work, byte, digits, end):
-        return cost + weights.PRINTF_FIELD
+        return weights.PRINTF_FIELD
     if byte < 0xA0 and byte & 0xF < 0xA:
         is_percentage = before & Trait.BARE_DIGIT != 0 and after & Trait.BARE_HIGH != 0 and byte != SPACE
-        return cost + weights.PERCENTAGE if is_percentage else cost
+        return weights.PERCENTAGE if is_percentage else 0
     starts_word = after & ~before & Trait.BARE_LETTER != 0
-    return cost + weights.WORD_LIKE_HEX if starts_word and byte >= 0xA0 and byte & 0xF >= 0xA else cost
+    return weights.WORD_LIKE_HEX if starts_word and byte >= 0xA0 and byte & 0xF >= 0xA else 0
 
 
 @compiled

@@ -37,19 +37,22 @@ def judge(work: Work) -> tuple[int, int]:
 @compiled
 def try_decoys(work: Work, cost: int, against_utf8: bool) -> int:
     """Let a decoy that fits, or noise, take over as the winner if it costs less. Return the winner's cost."""
+    listed, digest = work.winner, work.reading.digest
     for place in range(work.plan.candidates.size):
         decoy = work.plan.candidates[place]
         if decoy.role < Role.DECOY or (against_utf8 and not decoy.rivals_utf8):
             continue
         read(work, decoy, cost - 1)
         if work.reading.cost < cost:
-            cost, work.winner = work.reading.cost, place
+            # A decoy that gives the same text is no objection: GBK and EUC-JP share their kana.
+            agrees = decoy.role == Role.DECOY and work.reading.digest == digest
+            cost, work.winner = work.reading.cost, listed if agrees else place
     return cost
 
 
 @compiled
 def best_listed(work: Work) -> tuple[int, int]:
-    """The cheapest listed reading, damaged or not. Its fault is left in `work.reading`."""
+    """The cheapest listed reading, damaged or not. Its fault and digest are left in `work.reading`."""
     reading = work.reading
     cost, fault, digest = UNLIMITED, 0, -1
     displaced_cost = weights.NEVER  # Of an earlier reading that fits and gives another text.
@@ -65,7 +68,7 @@ def best_listed(work: Work) -> tuple[int, int]:
                 displaced_cost = displaced_cost if fault else cost
             cost, fault, digest, work.winner = reading.cost, reading.fault, reading.digest, place
             has_fit |= fault == 0
-    reading.fault = fault
+    reading.fault, reading.digest = fault, digest
     if not fault and displaced_cost - cost < weights.DOUBT:
         return Reason.AMBIGUOUS, cost
     guess = Guess.CHARSET_BY_PLAUSIBILITY if overruled else 0

@@ -10,7 +10,7 @@ from enum import IntEnum
 from udfs.kernel import weights
 from udfs.kernel.characters import BARE, CUT, INVALID, SILENT, UNICODE, is_illegal, read_character
 from udfs.kernel.outcomes import Reason
-from udfs.kernel.state import Candidate, Model, Reading, Role, Work
+from udfs.kernel.state import Candidate, Form, Model, Reading, Role, Work
 from udfs.kernel.syntax import LOWER_A, LOWER_Z, NUL
 from udfs.native.language import compiled, inlined
 
@@ -94,7 +94,7 @@ def damage_cost(work: Work, candidate: Candidate, code: int, width: int) -> int:
     reading = work.reading
     if code == INVALID:
         reading.fault = Reason.INVALID_BYTES
-        return candidate.invalid_cost * width
+        return candidate.invalid_cost * (1 if candidate.form == Form.UTF8 else width)
     if reading.fault != Reason.INVALID_BYTES:
         reading.fault = Reason.TRUNCATED if code == CUT else Reason.ILLEGAL_CHARACTER
     return weights.CUT + weights.CUT_BYTE * width if code == CUT else weights.ILLEGAL_CHARACTER
@@ -127,7 +127,9 @@ def lone_letter_cost(reading: Reading) -> int:
     keeps_company = reading.script == Kind.LATIN or reading.script == Kind.GREEK
     if reading.script <= Kind.CJK or (reading.letters if keeps_company else reading.foreign_letters) > 1:
         return 0
-    return weights.LONE_LATIN_OR_GREEK if keeps_company else weights.LONE_LETTER
+    if reading.script == Kind.LATIN:
+        return weights.LONE_LATIN_LETTER
+    return weights.LONE_GREEK_LETTER if keeps_company else weights.LONE_LETTER
 
 
 @compiled

@@ -11,8 +11,8 @@ LATER_IN_ORDER = 1 * BIT
 DOUBT = 5 * BIT
 # A charset that is not listed, on top of the last listed one.
 # Lower refuses rare Chinese names as Korean; higher passes Korean off as GBK.
-COMMON_DECOY = 10 * BIT
-RARE_DECOY = 13 * BIT
+COMMON_DECOY = 9 * BIT
+RARE_DECOY = 12 * BIT
 # Bytes that are no text. A name may hold two or three rare characters; a run of them is a hash or a token.
 NOISE = 22 * BIT
 NOISE_BYTE = 8 * BIT
@@ -22,14 +22,15 @@ DECORATIVE_CHARACTER = 5 * BIT
 DECORATIVE_BYTE = 4 * BIT
 # A value with just one Hebrew or Cyrillic letter, "צ" or "Ь", is more often the same bytes in GBK, 爪 or 鞋.
 LONE_LETTER = 5 * BIT
-LONE_LATIN_OR_GREEK = 1 * BIT  # Less, because "é" and "π" do stand alone.
+LONE_GREEK_LETTER = 2 * BIT  # Less, because "π" and "é" do stand alone.
+LONE_LATIN_LETTER = 1 * BIT
 # In Latin-1 "Schönberg", GBK takes the n for a second byte. Chinese text seldom has that between small letters.
 SWALLOWED_LETTER = 6 * BIT
 
 # Damage
 
 # UTF-8 that lost its last byte is often valid GBK, but as rare characters that cost more than this.
-CUT = 13 * BIT
+CUT = 9 * BIT
 CUT_BYTE = 5 * BIT
 INVALID_BYTE = 18 * BIT
 # U+FFFD in UTF-8 must cost less than the 锟斤拷 that GBK makes of it.
@@ -39,12 +40,12 @@ ILLEGAL_CHARACTER = 18 * BIT
 
 COINCIDENCE = 5 * BIT  # The head start of the encoded reading, so that "m42%DEDm" is decoded.
 STRAY_ESCAPE = 13 * BIT  # An encoder would have escaped the other % of "%date%".
-CUT_AFTER_TEXT = 8 * BIT  # Nor is the last % of "%admin%" likely to be where a value was cut.
 BARE_SPACE = 16 * BIT  # And the space of "50%de réduction".
 BARE_TEXT = 7 * BIT  # And the Chinese of "满99%26元", though "红色%20连衣裙" outweighs this.
 NEEDLESS_ESCAPE = 12 * BIT  # It would not have escaped the digit in "20%30天".
 MIXED_CASE_HEX = 10 * BIT  # Nor spelt hex as in "5%Beef".
 WORD_LIKE_HEX = 4 * BIT  # "100%beef" and "100%DEAL": two letters that start a word.
+CUT_AFTER_TEXT = 8 * BIT  # The last % of "%admin%" is not where the value was cut.
 PERCENTAGE = 14 * BIT  # "76%27元" is a percentage and then a number.
 PRINTF_FIELD = 16 * BIT  # "%02d" is a format, not a control character and a d.
 ESCAPE_RUN = 8 * BIT  # In favour: plain text hardly ever has two escapes in a row.

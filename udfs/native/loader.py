@@ -10,7 +10,7 @@ from functools import cache as remembered
 from importlib import resources
 from typing import Any
 
-import llvmlite  # type: ignore[import-untyped, unused-ignore]
+import llvmlite
 from llvmlite import binding as llvm
 
 from udfs.native import cache

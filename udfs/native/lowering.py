@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, get_args, get_origin
 
-from llvmlite import ir  # type: ignore[import-untyped, unused-ignore]
+from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate, infer_getattr

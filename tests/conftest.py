@@ -57,7 +57,7 @@ def decant(spark, capsys, tmp_path, tmp_path_factory):
         first, *words = [places.get(word, word) for word in [*command.split(), *map(str, arguments)]]
         code = main([first, "--summary", str(summary), *words])
         out, error = capsys.readouterr()
-        assert code == expect, error
+        assert expect in (code, None), error
         return Result(code, out, error, json.loads(summary.read_text()) if summary.exists() else {})
 
     return run

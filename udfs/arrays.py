@@ -80,16 +80,19 @@ def decode_array(values: pa.Array | pa.ChunkedArray, **options: Any) -> pa.Struc
 
 
 def decode_column(
-    values: pa.Array | pa.ChunkedArray, options: Options, *, is_text: bool | None = None
+    values: pa.Array | pa.ChunkedArray, options: Options, *, is_text: bool | None = None, escapes: bool = True
 ) -> DecodedColumn:
-    """Decode a column. `is_text` tells strings from bytes that have no charset yet; by default the Arrow type does."""
+    """Decode a column. `is_text` tells strings from bytes that have no charset yet; by default the Arrow type does.
+
+    Without `escapes`, raw bytes get their charset and nothing is unescaped.
+    """
     typed_as_text = _holds_text(values)
     values = _flattened(values)
     outcomes = np.zeros(len(values), np.uint16)
     if values.null_count:
         outcomes += ~_validity(values) * np.uint16(NULL)
     is_text = typed_as_text if is_text is None else is_text
-    decoded = workbench().decode_batch(_packed(values), outcomes, options, is_text, _from_pool)
+    decoded = workbench().decode_batch(_packed(values), outcomes, options, is_text, _from_pool, escapes)
     return DecodedColumn(_text_array(decoded, outcomes & REASON_BITS == 0), outcomes, options)
 
 

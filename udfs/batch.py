@@ -45,11 +45,17 @@ class Workbench:
         self._single = _SingleValue()
 
     def decode_batch(
-        self, values: Packed, outcomes: NDArray[np.uint16], options: Options, is_text: bool, allocate: Allocator
+        self,
+        values: Packed,
+        outcomes: NDArray[np.uint16],
+        options: Options,
+        is_text: bool,
+        allocate: Allocator,
+        escapes: bool = True,
     ) -> Packed:
         """Fill `outcomes`, which is zero but for nulls, and return the texts: `values` itself if none changed."""
         work, rows = self._work, len(outcomes)
-        self._begin(options, is_text, rows)
+        self._begin(options, is_text, rows, escapes)
         input_offsets, output_offsets = allocate(2 * 8 * (rows + 1)).view(np.int64).reshape(2, -1)
         input_offsets[:], output_offsets[0] = values.offsets, 0
         output = allocate(len(values.data) + GROWTH * USUAL_BYTES)
@@ -88,12 +94,12 @@ class Workbench:
         values = Packed(np.array([0, len(value)]), np.frombuffer(value, np.uint8))
         return self.decode_batch(values, outcomes, options, is_text, _from_numpy).data.tobytes(), int(outcomes[0])
 
-    def _begin(self, options: Options, is_text: bool, rows: int) -> None:
+    def _begin(self, options: Options, is_text: bool, rows: int, escapes: bool = True) -> None:
         work = self._work
         if options is not self._options:
             self._plan = plan_for(options)
             work.plan, self._options = self._plan.plan, options
-        work.is_text, work.rows = is_text, rows
+        work.is_text, work.rows, work.reads_escapes = is_text, rows, escapes
         work.row = work.copied = work.written = work.wanted = 0
 
     def _make_room(self, size: int) -> None:

@@ -1,7 +1,7 @@
 """The words for a packed outcome."""
 
 from udfs.charsets import NAMES
-from udfs.kernel.outcomes import CHARSET_BITS, NULL, REASON_BITS, Guess, Reason
+from udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NULL, REASON_BITS, Guess, Reason
 from udfs.options import MAX_VALUE_BYTES, Options
 
 _CODES = {reason.value: reason.name.lower() for reason in Reason}
@@ -51,5 +51,6 @@ def counter_keys(outcome: int) -> list[str]:
     if reason := reason_of(outcome):
         likely = likely_charset_of(outcome)
         return [f"reason:{reason}", f"likely:{likely}"] if likely else [f"reason:{reason}"]
-    charset = charset_of(outcome)
+    # Bytes that were UTF-8 already have a charset, but needed nothing.
+    charset = charset_of(outcome) if outcome & CHANGED else None
     return [f"charset:{charset}" if charset else "plain", *(f"guess:{guess}" for guess in guesses_of(outcome))]

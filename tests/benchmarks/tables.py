@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-COLUMNS = ["item", "query"]
 CHUNK_ROWS = 1_000_000
 WORDS = (  # noqa: SIM905
     "传说 远古 神圣 暗影 火焰 冰霜 雷霆 风暴 黄金 白银 青铜 秘银 英雄 勇士 法师 猎人 长剑 战斧 法杖 盾牌 头盔 "

@@ -150,3 +150,10 @@ def test_threads_do_not_share_buffers() -> None:
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(decode_array, [values[skip:] for skip in range(12)]))
     assert results == [decode_array(values)[skip:] for skip in range(12)]
+
+
+def test_without_escapes_bytes_only_get_their_charset() -> None:
+    values = pa.array(["图片".encode("gbk") + b"%20", "图片".encode(), b"%D6%D0+"])
+    column = decode_column(values, Options(plus="space"), escapes=False)
+    assert column.text.to_pylist() == ["图片%20", "图片", "%D6%D0+"]
+    assert (column.counts()["plain"], column.counts()["charset:gbk"]) == (2, 1)

@@ -115,6 +115,7 @@ class Work(Structure):
     """A batch, and the state of the value being decoded."""
 
     plan: Plan
+    reads_escapes: bool  # False to find only the charset of raw bytes.
     is_text: bool
     input: Bytes
     input_offsets: Longs

@@ -31,7 +31,7 @@ def decode_value(work: Work, start: int, end: int) -> int:
         return NO_ROOM
     work.escape, work.in_url, work.plus = PERCENT, False, work.plan.plus
     written = work.written
-    if not work.plan.encodable.size and not is_url(work, work.input, start, end):
+    if work.reads_escapes and not work.plan.encodable.size and not is_url(work, work.input, start, end):
         outcome = decode_clear_escapes(work, work.input, start, end)
         if outcome != UNCLEAR and not work.traits & Trait.NESTED:
             observe(work, start, end, written, outcome | CHANGED)
@@ -49,7 +49,7 @@ def decode_unclear_value(work: Work, start: int, end: int) -> int:
     """Leave the result in `work.text`."""
     take_text(work, work.input, start, end)
     outcome = make_text(work)
-    if not outcome & REASON_BITS:
+    if work.reads_escapes and not outcome & REASON_BITS:
         outcome = peel_layers(work, outcome)
     if outcome & REASON_BITS:
         return outcome

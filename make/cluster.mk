@@ -1,0 +1,48 @@
+# Shipping, and the tests on real clusters. What those tests need is fetched into $(CLUSTER).
+DIST ?= dist
+CLUSTER := build/cluster
+QUIET_PIP := -m pip --quiet --disable-pip-version-check
+CLUSTER_PYTEST := $(VENV)/bin/python -m pytest --override-ini addopts=--import-mode=importlib --durations=10
+COPY_JAR := mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy
+
+.PHONY: dist test-cluster cluster-parts lock-cluster
+
+dist: install ## Build the wheel, main.py and a packed environment for spark-submit, in dist/
+	PIP_DISABLE_PIP_VERSION_CHECK=1 $(VENV)/bin/python tools/dist.py $(DIST)
+
+test-cluster: dist cluster-parts ## Test on standalone Spark, YARN, HDFS, S3, Hive, Delta, Iceberg and Airflow (needs Maven)
+	DECANT_DIST=$(DIST) $(CLUSTER_PYTEST) tests/cluster --ignore tests/cluster/tables
+	PYTHONPATH=$(abspath $(CLUSTER)/spark) $(CLUSTER_PYTEST) tests/cluster/tables
+
+cluster-parts: $(foreach part,jars airflow tools spark libhdfs,$(CLUSTER)/$(part)/.done)
+
+$(CLUSTER)/jars/.done: requirements/cluster-jars.txt
+	rm -rf $(@D)
+	grep '^[a-z]' $< | while read -r folder jar; do \
+	    $(COPY_JAR) -Dartifact=$$jar -DoutputDirectory=$(@D)/$$folder </dev/null || exit; \
+	done
+	touch $@
+
+$(CLUSTER)/airflow/.done: requirements/airflow.lock
+$(CLUSTER)/tools/.done: requirements/cluster.lock
+$(CLUSTER)/airflow/.done $(CLUSTER)/tools/.done: | install
+	$(VENV)/bin/python -m venv --clear $(@D)
+	$(@D)/bin/python $(QUIET_PIP) install --no-deps --no-compile --requirement $(filter %.lock,$^)
+	touch $@
+
+$(CLUSTER)/spark/.done: requirements/cluster-spark.txt | install
+	rm -rf $(@D)
+	$(VENV)/bin/python $(QUIET_PIP) install --target $(@D) --requirement $<
+	touch $@
+
+$(CLUSTER)/libhdfs/.done: requirements/cluster-libhdfs.txt tests/cluster/build_libhdfs.sh $(CLUSTER)/tools/.done
+	rm -rf $(@D)
+	$(CLUSTER)/tools/bin/python $(QUIET_PIP) download --no-build-isolation --no-deps --dest $(@D) --requirement $<
+	sh tests/cluster/build_libhdfs.sh $(@D)/*.tar.gz $(@D)
+	touch $@
+
+lock-cluster: ## Resolve the cluster tests' lock files again; needs uv
+	for name in airflow cluster; do \
+	    uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+	        requirements/$$name.in -o requirements/$$name.lock || exit; \
+	done

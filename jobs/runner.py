@@ -28,6 +28,8 @@ _RUN_SETTINGS = {
     for kind in ("datetime", "int96")
     for direction in ("Read", "Write")
 }
+# Each call of the UDF has a fixed cost. Spark 4 also limits a batch's bytes, which makes more rows safe.
+_LARGER_BATCHES = {"spark.sql.execution.arrow.maxRecordsPerBatch": "50000"}
 
 
 def run(command: str, settings: Settings) -> None:
@@ -48,7 +50,7 @@ def run(command: str, settings: Settings) -> None:
 def execute(spark: SparkSession, command: str, settings: Settings) -> Summary:
     started, store = time.monotonic(), Store(spark)
     try:
-        with session_settings(spark, _RUN_SETTINGS):
+        with session_settings(spark, _RUN_SETTINGS | (_LARGER_BATCHES if spark.version >= "4" else {})):
             summary = _COMMANDS[command](spark, store, settings)
     except (AnalysisException, ParseException, IllegalArgumentException) as error:
         # Spark has found the input or a setting wrong, and its first line says how.

@@ -52,14 +52,6 @@ class Options:
         except TypeError:  # Unhashable, so it cannot be remembered.
             return _options(items)
 
-    @property
-    def trigger_characters(self) -> str:
-        """The characters without which a value is plain.
-
-        This holds for a valid UTF-8 string, or ASCII bytes, of at most MAX_VALUE_BYTES when no target_charset is set.
-        """
-        return "%\\\0+" if self.plus == "space" else "%\\\0"
-
 
 def _options(items: tuple[tuple[str, Any], ...]) -> Options:
     known = [field.name for field in fields(Options)]

@@ -12,6 +12,7 @@ from jobs.rows.targets import Target, clean_schema
 from jobs.run_ids import started_at
 from jobs.sources.files import read_files
 from jobs.sources.source import FILE_NAME, Source
+from jobs.sources.table import without_empty_values
 from jobs.store import Store
 
 _VERDICT = "decant_verdict"
@@ -32,7 +33,8 @@ def tally_accumulator(spark: SparkSession) -> Accumulator[Tally]:
 
 def stage(spark: SparkSession, store: Store, job: Job) -> Staged:
     total = tally_accumulator(spark)
-    decoded = DecodedFrame(job.source.frame, job.schema, job.targets, report=total.add)
+    frame = without_empty_values(job.source.frame, set(job.partition_columns) - set(job.source.partition_columns))
+    decoded = DecodedFrame(frame, job.schema, job.targets, report=total.add)
     columns = decoded.clean_columns(lambda column: noted(column, job.targets, job.source.is_raw_log))
     verdict = F.when(decoded.rejected, "rejected").otherwise("clean").alias(_VERDICT)
     root = f"{job.clean_staging}/rows"

@@ -1,7 +1,6 @@
 """Decode the targets of a DataFrame with one vectorized UDF. Nothing here needs a JVM, so Spark Connect runs it."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from typing import TypeVar
 
 import numpy as np
@@ -12,17 +11,17 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from jobs.rows import targets as schemas
-from jobs.rows.cleaning import Refusal, clean_leaves, errors_of, refuse, rejected_mask
-from jobs.rows.expressions import conforming, is_utf8, leaves_of, named, with_leaves
+from jobs.rows.cleaning import Refusal, as_binary, clean_leaves, errors_of, refuse, rejected_mask
+from jobs.rows.expressions import conforming, leaves_of, named, with_leaves
 from jobs.rows.nested import open_leaves
 from jobs.rows.tally import Tally
 from jobs.rows.targets import ERRORS, RAW_RECORD, RECORD_PROBLEM, Each, Target, Work
-from udfs.options import MAX_VALUE_BYTES
 from udfs.spark import vectorized
 
 _RESULT = "_decant_result"
-# A plain value stays in the JVM: the UDF gets an empty one, and answers with NUL, which no cleaned text holds.
-_AS_IT_IS = "\0"
+# The UDF answers null for a value that stays as it is, so only changed text travels back. For a value that becomes
+# null it answers NUL, which no cleaned text holds.
+_MADE_NULL = "\0"
 Type = TypeVar("Type")
 
 
@@ -44,7 +43,8 @@ class DecodedFrame:
     ) -> None:
         self._schema, self._targets = schema, targets
         self._raw_records = RECORD_PROBLEM in frame.columns
-        arguments = [_argument(target, masked=_is_masked(target) and not surveying) for target in targets]
+        # As bytes: a string of invalid UTF-8 would crash pandas.
+        arguments = [_leaves_as(target, "binary") for target in targets]
         types = [_inside_lists(pa.binary(), target.depth, pa.list_) for target in targets]
         if self._raw_records:
             arguments += [F.col(RECORD_PROBLEM), F.col(RAW_RECORD)]
@@ -66,9 +66,9 @@ class DecodedFrame:
         cleaned: dict[str, Column] = {}
         for number, target in enumerate(schemas.rewritten(self._targets)):
             text = F.col(_RESULT).getField(f"text{number}")
-            if _is_masked(target):
-                original = leaves_of(named(target.column), target.steps, lambda leaf: leaf.cast("string"))
-                text = F.when(text == _AS_IT_IS, original).otherwise(text)
+            if not target.depth:
+                whole = F.coalesce(text, _leaves_as(target, "string"))
+                text = F.when(~text.eqNullSafe(_MADE_NULL), whole) if target.policy.on_undecodable == "null" else whole
             cleaned[target.column] = with_leaves(cleaned.get(target.column, named(target.column)), target.steps, text)
         copied_from = {copy: column for column, copy in schemas.kept_originals(self._targets).items()}
         columns = []
@@ -100,22 +100,13 @@ class DecodedFrame:
         ]
 
 
-def _is_masked(target: Target) -> bool:
-    return not (target.depth or target.limits or target.policy.options.target_charset)
+def _leaves_as(target: Target, kind: str) -> Column:
+    return leaves_of(named(target.column), target.steps, lambda leaf: leaf.cast(kind))
 
 
-def _argument(target: Target, masked: bool) -> Column:
-    """The target's leaves as bytes: a string of invalid UTF-8 would crash pandas."""
-    value = leaves_of(named(target.column), target.steps, lambda leaf: leaf.cast("binary"))
-    if not masked:
-        return value
-    text = leaves_of(named(target.column), target.steps, lambda leaf: leaf.cast("string"))
-    triggers = target.policy.options.trigger_characters if target.work is Work.DECODE else "\0"
-    doubts = [text.contains(character) for character in triggers]
-    doubts += [F.octet_length(text) > MAX_VALUE_BYTES, ~is_utf8(text)]
-    if not target.is_text:
-        doubts.append(F.length(text) != F.octet_length(text))
-    return F.when(text.isNull() | reduce(Column.__or__, doubts), value).otherwise(F.lit(bytearray()))
+def _only_changes(original: pa.Array, text: pa.Array, target: Target) -> pa.Array:
+    changes = pc.if_else(pc.equal(original, as_binary(text)), pa.scalar(None, text.type), text)
+    return pc.if_else(text.is_null(), _MADE_NULL, changes) if target.policy.on_undecodable == "null" else changes
 
 
 def _inside_lists(kind: Type, depth: int, list_of: Callable[[Type], Type]) -> Type:
@@ -134,9 +125,7 @@ def _batch_cleaner(
             text, refused = clean_leaves(leaves, target, tally)
             refusals += refused
             if target.work is not Work.CHECK and "text0" in fields:
-                if _is_masked(target):
-                    text = pc.if_else(pc.equal(pc.binary_length(array), 0), _AS_IT_IS, text)
-                texts.append(leaves.replaced_by(text))
+                texts.append(leaves.replaced_by(text) if target.depth else _only_changes(array, text, target))
         rejected = rejected_mask(tally.rows, refusals)
         if report:
             tally.rejected = int(rejected.sum())

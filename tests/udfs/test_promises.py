@@ -38,7 +38,8 @@ def test_a_value_is_valid_text_or_has_a_reason(value: bytes | str, options: dict
 @given(st.text() | text_values, option_sets)
 def test_a_value_without_a_trigger_character_is_plain(text: str, options: dict[str, Any]) -> None:
     options = {**options, "target_charset": None}
-    text = text.translate(dict.fromkeys(map(ord, Options(**options).trigger_characters)))
+    triggers = "%\\\0" + "+" * (options.get("plus") == "space")
+    text = text.translate(dict.fromkeys(map(ord, triggers)))
     assert decode(text, **options) == (text, None, None)
     ascii_bytes = text.encode("ascii", "ignore")
     assert decode(ascii_bytes, **options) == (ascii_bytes.decode(), None, None)

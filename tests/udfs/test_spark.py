@@ -10,7 +10,11 @@ from pyspark.sql import functions as F
 from tests.support import GBK, TEXT
 from udfs import decode, decode_udf
 
-RULES = [json.loads(line) for line in (Path(__file__).parent / "rules.jsonl").read_text(encoding="utf-8").splitlines()]
+RULES = [
+    json.loads(line)
+    for path in sorted(Path(__file__).parent.glob("*.jsonl"))
+    for line in path.read_text(encoding="utf-8").splitlines()
+]
 
 
 def test_the_rule_cases_through_the_udf(spark):

@@ -35,7 +35,6 @@ _DISTORTING_SETTINGS = {
     "spark.sql.parquet.int96TimestampConversion": "TRUE",
     "spark.sql.parquet.binaryAsString": "TRUE",
     "spark.sql.parquet.writeLegacyFormat": "TRUE",
-    "spark.sql.parquet.fieldId.read.enabled": "TRUE",
 }
 _CODECS = {"uncompressed": "none", "none": "none", "snappy": "snappy", "gzip": "gzip", "zstd": "zstd", "lz4_raw": "lz4"}
 Task = TypeVar("Task")
@@ -58,7 +57,7 @@ def survey(spark: SparkSession, store: Store, source: Source) -> Survey:
     if source.format != "parquet" or not source.files:
         raise UnsuitableError("the input is not plain Parquet files")
     for key, value in _DISTORTING_SETTINGS.items():
-        if (spark.conf.get(key, None) or "").upper() == value:
+        if _setting(spark, key) == value:
             raise UnsuitableError(f"{key} is {value}")
     if store.configuration.get("parquet.crypto.factory.class"):
         raise UnsuitableError("Parquet encryption is set up")
@@ -79,6 +78,8 @@ def survey(spark: SparkSession, store: Store, source: Source) -> Survey:
     data_schema = T.StructType([field for field in schema if field.name not in source.partition_columns])
     if data_schema.simpleString() != seen.simpleString():
         raise UnsuitableError("the files' columns are not exactly the table's")
+    if "parquet.field.id" in schema.json() and _setting(spark, "spark.sql.parquet.fieldId.read.enabled") == "TRUE":
+        raise UnsuitableError("Spark matches these columns by field id")
     stored = pa.schema(stored_type(pa.struct(list(read)), seen), read.metadata)
     row_groups = [groups for share in footers for groups in share.row_groups]
     rows = sum(count for groups in row_groups for count, _ in groups)
@@ -135,6 +136,10 @@ def tally(spark: SparkSession, surveyed: Survey, targets: list[Target], sample: 
     for result in _run(spark, partial(profile, reading, targets), surveyed.tasks):
         total.add(result)
     return total
+
+
+def _setting(spark: SparkSession, key: str) -> str:
+    return (spark.conf.get(key, None) or "").upper()
 
 
 def _run(spark: SparkSession, work: Callable[[Task], Result], tasks: list[Task]) -> list[Result]:

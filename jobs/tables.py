@@ -18,13 +18,14 @@ from udfs.suggest import did_you_mean
 
 PREFIX = "table:"
 TRANSACTIONAL = ("delta", "iceberg")
+_DELTA_CHECK = "delta.constraints."
+_DELTA_NEEDS_MAPPING = re.compile(r"[ ,;{}()\n\t=]")  # In a column's name.
 _NAME_PART = r"`(?:[^`]|``)+`|[^.`]+"
 _HIVE_FORMATS = {"ParquetHiveSerDe": "parquet", "OrcSerde": "orc", "AvroSerDe": "avro", "LazySimpleSerDe": "hive-text"}
+_HARMLESS_OPTIONS = {"compression", "mergeschema", "parquet.compression", "path", "serialization.format"}
+_OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 # Dynamic mode stages each job apart, so runs on different partitions of one table can go side by side.
-_DYNAMIC_OVERWRITE = {
-    "spark.sql.sources.partitionOverwriteMode": "dynamic",
-    "hive.exec.dynamic.partition.mode": "nonstrict",
-}
+_DYNAMIC_OVERWRITE = {_OVERWRITE_MODE: "dynamic", "hive.exec.dynamic.partition.mode": "nonstrict"}
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,13 @@ class Facts:
     format: str  # The provider, or for a Hive table what it is stored as.
     location: str
     partition_columns: list[str]
-    storage: str  # A Hive table's SerDe properties, as Spark prints them.
+    options: dict[str, str]  # A Spark table's reader options, or a Hive table's SerDe properties.
+    properties: dict[str, str]
 
     @property
     def is_plain_parquet(self) -> bool:
-        return self.format == "parquet"
+        """Whether Spark reads the table's files just as it would without the table."""
+        return self.format == "parquet" and {name.lower() for name in self.options} <= _HARMLESS_OPTIONS
 
 
 class Table:
@@ -69,6 +72,8 @@ class Table:
     def facts(self) -> Facts:
         if self._facts is None:
             self._facts = self._describe()
+            if self._facts.properties.get("transactional", "").lower() == "true":
+                raise UsageError(f"{self.label} is a Hive ACID table, which Spark neither reads nor writes correctly.")
         return self._facts
 
     def check_scope(self, scope: Scope) -> None:
@@ -100,11 +105,10 @@ class Table:
         """Where a Hive or Spark table keeps each partition in scope."""
         if not self.facts().partition_columns:
             return {}
-        state: Any = self._spark._jsparkSession.sessionState()
         jvm: Any = self._spark._jvm
-        identifier = state.sqlParser().parseTableIdentifier(".".join(map(quoted, self._parts[-2:])))
+        catalog, identifier = self._in_session_catalog()
         wanted = jvm.scala.Option.apply(jvm.PythonUtils.toScalaMap(dict(scope)) if scope else None)
-        partitions, locations = state.catalog().listPartitions(identifier, wanted).iterator(), {}
+        partitions, locations = catalog.listPartitions(identifier, wanted).iterator(), {}
         while partitions.hasNext():
             partition = partitions.next()
             values = {name: partition.spec().apply(name) for name in self.facts().partition_columns}
@@ -113,13 +117,30 @@ class Table:
 
     def create(self, rows: DataFrame, provider: str, partition_columns: Sequence[str]) -> None:
         """Create the table, empty, unless a run on another partition just did."""
-        rows.limit(0).write.format(provider).partitionBy(*partition_columns).mode("ignore").saveAsTable(self.sql_name)
+        writer = rows.limit(0).write.format(provider).partitionBy(*partition_columns).mode("ignore")
+        if provider == "delta" and any(map(_DELTA_NEEDS_MAPPING.search, _field_names(rows.schema))):
+            writer = writer.option("delta.columnMapping.mode", "name")
+        writer.saveAsTable(self.sql_name)
+
+    def check_accepts(self, rows: DataFrame) -> None:
+        """Find now a constraint that would stop the publish half way."""
+        if self.facts().provider not in TRANSACTIONAL:
+            return
+        schema, properties = self.rows().schema, self.facts().properties
+        rules = {f"{field.name} NOT NULL": named(field.name).isNotNull() for field in schema if not field.nullable}
+        # The table's own SQL. Unlike standard SQL, Delta takes a null result for a failure.
+        rules |= {f"CHECK ({sql})": F.expr(sql) for key, sql in properties.items() if key.startswith(_DELTA_CHECK)}
+        for rule, holds in rules.items():
+            if not conformed(rows, schema).where(~holds.eqNullSafe(True)).isEmpty():
+                raise UsageError(f"Some rows break the constraint {rule} of {self.label}. Nothing was published.")
 
     def overwrite(self, rows: DataFrame, scopes: Sequence[Scope], store: Store) -> None:
         """Make `rows` all that the table holds in the scopes."""
-        rows = rows.select(*(named(field.name).cast(field.dataType).alias(field.name) for field in self.rows().schema))
+        rows = conformed(rows, self.rows().schema)
         if self.facts().provider in TRANSACTIONAL:
-            rows.writeTo(self.sql_name).overwrite(self.within(scopes))
+            # On a cluster set to dynamic mode, Delta would keep the partitions that now have no rows.
+            with session_settings(self._spark, {_OVERWRITE_MODE: "static"}, force=True):
+                rows.writeTo(self.sql_name).overwrite(self.within(scopes))
             return
         with session_settings(self._spark, _DYNAMIC_OVERWRITE, force=True):
             rows.write.insertInto(self.sql_name, overwrite=True)
@@ -128,35 +149,72 @@ class Table:
         for folder, location in self.partition_locations(scopes[0] if len(scopes) == 1 else {}).items():
             if folder not in filled and any(contains(scope, values_of(folder)) for scope in scopes):
                 self._drop_partition(values_of(folder))
-                store.delete(location, recursive=True)
+                # An external table keeps a dropped partition's files, and MSCK REPAIR would bring them back.
+                if store.qualified(location).startswith(f"{store.qualified(self.facts().location)}/"):
+                    store.delete(location, recursive=True)
 
     def _drop_partition(self, values: Scope) -> None:
         specification = ", ".join(f"{quoted(name)} = {_sql_string(value)}" for name, value in values.items())
         self._spark.sql(f"ALTER TABLE {self.sql_name} DROP IF EXISTS PARTITION ({specification})")
 
+    def _in_session_catalog(self) -> tuple[Any, Any]:
+        """The JVM's catalog of Hive and Spark tables, and this table's identifier in it."""
+        state: Any = self._spark._jsparkSession.sessionState()
+        return state.catalog(), state.sqlParser().parseTableIdentifier(".".join(map(quoted, self._parts[-2:])))
+
     def _describe(self) -> Facts:
         section, details, partition_columns = "", {}, []
+        columns = {spelling: name for name in self.rows().columns for spelling in (name, quoted(name))}
         for name, value, _ in self._spark.sql(f"DESCRIBE TABLE EXTENDED {self.sql_name}").collect():
             if name.startswith("# ") and name != "# col_name":
                 section = name
-            elif section == "# Partition Information" and name not in ("", "# col_name"):
-                partition_columns.append(name if name in self.rows().columns else name.strip("`"))
+            elif section == "# Partition Information" and name in columns:
+                partition_columns.append(columns[name])
+            elif section == "# Partitioning" and value in columns:  # Beside Iceberg's transforms, such as days(ts).
+                partition_columns.append(columns[value])
             elif section == "# Detailed Table Information":
                 details[name] = value
         provider = details.get("Provider", "").lower()
         serde = details.get("Serde Library", "").rpartition(".")[2]
+        properties = self._spark.sql(f"SHOW TBLPROPERTIES {self.sql_name}").collect()
         return Facts(
             provider=provider,
             format=_HIVE_FORMATS.get(serde, serde) if provider == "hive" else provider or "view",
             location=details.get("Location", ""),
             partition_columns=partition_columns,
-            storage=details.get("Storage Properties", ""),
+            options=self._options() if "Storage Properties" in details else {},
+            properties={row.key: row.value for row in properties},
         )
+
+    def _options(self) -> dict[str, str]:
+        """From the catalog itself: DESCRIBE prints them unescaped, and they hold commas and control characters."""
+        catalog, identifier = self._in_session_catalog()
+        pairs = catalog.getTableMetadata(identifier).storage().properties().toList()
+        return {pair._1(): pair._2() for pair in map(pairs.apply, range(pairs.size()))}
+
+
+def conformed(rows: DataFrame, schema: T.StructType) -> DataFrame:
+    """The schema's columns. A needless cast is left out, since Spark refuses one that only forbids nested nulls."""
+    present = {field.name.lower(): field.dataType.simpleString() for field in rows.schema}
+
+    def column(field: T.StructField) -> Column:
+        is_same = present.get(field.name.lower()) == field.dataType.simpleString()
+        return named(field.name) if is_same else named(field.name).cast(field.dataType)
+
+    return rows.select(*(column(field).alias(field.name) for field in schema))
 
 
 def rows_by_folder(rows: DataFrame, partition_columns: Sequence[str]) -> dict[str, int]:
     groups = rows.groupBy(*(named(name).cast("string") for name in partition_columns)).count().collect()
     return {folder_for(dict(zip(partition_columns, group, strict=False))): group[-1] for group in groups if group[-1]}
+
+
+def _field_names(kind: T.DataType) -> list[str]:
+    if isinstance(kind, T.StructType):
+        return [name for field in kind for name in (field.name, *_field_names(field.dataType))]
+    if isinstance(kind, T.MapType):
+        return _field_names(kind.keyType) + _field_names(kind.valueType)
+    return _field_names(kind.elementType) if isinstance(kind, T.ArrayType) else []
 
 
 def _sql_string(value: str) -> str:

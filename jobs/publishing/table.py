@@ -1,6 +1,5 @@
 """A catalog table as the output or the quarantine. Rows are staged as Parquet, then overwrite whole partitions."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,15 +12,12 @@ from jobs.partitions import NULL_VALUE, Scope, canonical, folder_for, overlaps, 
 from jobs.publishing.destination import STATE_FOLDER, Change, Destination, Holding
 from jobs.publishing.plan import Plan, TableOverwrite
 from jobs.publishing.records import RunRecord
+from jobs.publishing.table_limits import check_storage, limits_for
 from jobs.routes.staging import write_frame
-from jobs.rows.expressions import named
 from jobs.rows.policy import Policy
-from jobs.rows.targets import DECLARED_TYPE, Limit, Target, Work, with_other_leaves
+from jobs.rows.targets import DECLARED_TYPE, Target, Work, with_other_leaves
 from jobs.store import Store
-from jobs.tables import TRANSACTIONAL, Table, rows_by_folder
-
-# Formats that store any value as it is. A Hive text table can be the output too, within its limits.
-_FAITHFUL_FORMATS = ("parquet", "orc", "avro", "delta", "iceberg")
+from jobs.tables import TRANSACTIONAL, Table, conformed, rows_by_folder
 
 
 class TableDestination(Destination):
@@ -36,6 +32,13 @@ class TableDestination(Destination):
         # Not in the table's own folder, which an overwrite or a vacuum would clear.
         root = staging or f"{spark.conf.get('spark.sql.warehouse.dir')}/{STATE_FOLDER}"
         self.state = f"{store.qualified(root)}/{folder_for({'table': table.name}).removeprefix('table=')}"
+
+    @property
+    def places(self) -> list[str]:
+        """A partition can lie anywhere, even in the input's folder, and an overwrite would clear it there."""
+        is_listed = self.location and self.table.facts().provider not in TRANSACTIONAL
+        locations = map(self._store.qualified, self.table.partition_locations({}).values() if is_listed else [])
+        return [*super().places, *(path for path in locations if not path.startswith(f"{self.location}/"))]
 
     def choose_provider(self, source_format: str) -> str:
         wanted = self.table.facts().format if self.table.exists() else source_format
@@ -62,8 +65,7 @@ class TableDestination(Destination):
         if not self.table.exists():
             return
         facts = self.table.facts()
-        if facts.format not in _FAITHFUL_FORMATS and (facts.format, role) != ("hive-text", "output"):
-            raise UsageError(f"{self.name} is stored as {facts.format}, which cannot hold the {role} faithfully.")
+        check_storage(self.name, facts, schema, role)
         if [name.lower() for name in facts.partition_columns] != [name.lower() for name in partition_columns]:
             raise UsageError(f"{self.name} must be partitioned by {list(partition_columns)}, like the output.")
         theirs = {field.name.lower(): field.dataType.simpleString().lower() for field in self.table.rows().schema}
@@ -88,26 +90,10 @@ class TableDestination(Destination):
         for target in with_other_leaves(schema, targets, Policy(), Work.CHECK):
             is_stored_as_text = target.is_text or target.work is not Work.CHECK
             is_limited = is_stored_as_text and target.column.lower() not in partition_columns
-            limits = self._limits(target, declared[target.column.lower()]) if is_limited else ()
+            limits = limits_for(self.table.facts(), target, declared[target.column.lower()]) if is_limited else ()
             if limits or target.work is not Work.CHECK:
                 limited.append(replace(target, limits=limits))
         return limited
-
-    def _limits(self, target: Target, declared_type: str) -> tuple[Limit, ...]:
-        facts, limits = self.table.facts(), []
-        if length := re.fullmatch(r"(?:var)?char\((\d+)\)", declared_type):
-            limits.append(Limit(f"The text is longer than the table's {declared_type}.", longest=int(length[1])))
-        if facts.format == "hive-text":
-            settings = dict(re.findall(r"([a-z.]+)=(.*?)(?=, [a-z.]+=|\]\Z)", facts.storage, re.S))
-            field = settings.get("field.delim") or settings.get("serialization.format", "1")
-            separators = "\n\r" + (chr(int(field)) if field.isdigit() else field[:1])
-            if target.steps:
-                nested = (settings.get(key, "") for key in ("collection.delim", "colelction.delim", "mapkey.delim"))
-                separators += "\2\3\4\5\6\7\10" + "".join(nested)
-            null = "".join(map(_escaped, settings.get("serialization.null.format", "\\N")))
-            pattern = f"[{''.join(map(_escaped, separators))}]|^{null}$"
-            limits.append(Limit("The text holds a line end, a separator or the null of a Hive text table.", pattern))
-        return tuple(limits)
 
     def holdings(self, scope: Scope) -> list[Holding]:
         if not self.table.exists():
@@ -130,7 +116,7 @@ class TableDestination(Destination):
 
     def read(self, holdings: Sequence[Holding], record: RunRecord, schema: T.StructType) -> DataFrame:
         rows = self.table.rows().where(self.table.within([values_of(holding.folder) for holding in holdings]))
-        return rows.select(*(named(field.name).cast(field.dataType).alias(field.name) for field in schema))
+        return conformed(rows, schema)
 
     def staging_format(self, record: RunRecord) -> str:
         return "parquet"
@@ -168,12 +154,11 @@ class TableDestination(Destination):
         files = files | {staged.root: [file.path for file in staged.files]}
         partition_columns = record.decoding.partition_columns
         overwrite = TableOverwrite(self.name, scopes, files, change.schema.json(), partition_columns, self.provider)
-        plan.overwrites.append(overwrite)
+        if self.table.exists():
+            self.table.check_accepts(overwrite.rows(self._spark))
+        # The output goes first: if it refuses its rows, the quarantine must still have the old ones.
+        plan.overwrites.insert(0 if record.role == "output" else len(plan.overwrites), overwrite)
         rows = dict.fromkeys(map(canonical, staged.source_folders), 0)
         rows |= rows_by_folder(overwrite.rows(self._spark), partition_columns)
         carries = {holding.folder: sorted(self.runs_behind(holding)) for holding in carried}
         self._add_record(plan, structs.replace(record, rows=rows, carries=carries), change.staging)
-
-
-def _escaped(character: str) -> str:
-    return f"\\x{{{ord(character):x}}}"

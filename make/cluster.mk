@@ -5,7 +5,7 @@ QUIET_PIP := -m pip --quiet --disable-pip-version-check
 CLUSTER_PYTEST := $(VENV)/bin/python -m pytest --override-ini addopts=--import-mode=importlib --durations=10
 COPY_JAR := mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy
 
-.PHONY: dist test-cluster cluster-parts lock-cluster
+.PHONY: dist test-cluster test-cluster-oldest test-without-hadoop cluster-parts lock-cluster
 
 dist: install ## Build the wheel, main.py and a packed environment for spark-submit, in dist/
 	PIP_DISABLE_PIP_VERSION_CHECK=1 $(VENV)/bin/python tools/dist.py $(DIST)
@@ -13,6 +13,14 @@ dist: install ## Build the wheel, main.py and a packed environment for spark-sub
 test-cluster: dist cluster-parts ## Test on standalone Spark, YARN, HDFS, S3, Hive, Delta, Iceberg and Airflow (needs Maven)
 	DECANT_DIST=$(DIST) $(CLUSTER_PYTEST) tests/cluster --ignore tests/cluster/tables
 	PYTHONPATH=$(abspath $(CLUSTER)/spark) $(CLUSTER_PYTEST) tests/cluster/tables
+
+test-cluster-oldest: ## Run the standalone and table tests on Python 3.10 and Spark 3.5 (needs Maven)
+	$(MAKE) test-without-hadoop DIST=build/dist-oldest \
+	    VENV=.venv-oldest LOCK=requirements/oldest.lock PYTHON="$$(tools/find_python.sh 3.10)"
+
+# The Hadoop jars fit only the newest Spark.
+test-without-hadoop: dist $(CLUSTER)/jars/.done
+	DECANT_DIST=$(DIST) $(CLUSTER_PYTEST) tests/cluster/test_standalone.py tests/cluster/tables
 
 cluster-parts: $(foreach part,jars airflow tools spark libhdfs,$(CLUSTER)/$(part)/.done)
 

@@ -33,7 +33,7 @@ test-oldest: ## Run the tests on Python 3.10, Spark 3.5, pandas 1.5.3 and pyarro
 	$(MAKE) test VENV=.venv-oldest LOCK=requirements/oldest.lock PYTHON="$$(tools/find_python.sh 3.10)"
 
 test-kills: install ## Kill real drivers and workers at random moments, and fill a disk (about 20 minutes)
-	$(BIN)/pytest -s tests/kills
+	$(BIN)/pytest tests/kills
 
 lint: install ## Run ruff on all code and strict mypy on the source
 	$(BIN)/ruff check

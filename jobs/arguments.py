@@ -65,6 +65,7 @@ _TEXT = {
     "--no-header": {"help": "name the fields _c0, _c1...", "action": "store_const", "const": 0, "dest": "header_line"},
     "--quote": _flag("the quote character (default: \"); '' for none", "CHAR"),
     "--backslash-escapes": _flag(r"a quote inside quotes is \", as Spark writes it"),
+    "--null-value": _flag(r"the field that means null, such as Hive's '\N'", "TEXT"),
     "--multiline": _flag("quoted fields may hold line ends"),
     "--encoding": _flag("the one charset of the whole file", "NAME"),
     "--schema": _flag("types for some fields, such as 'id INT'; with --no-header, every field", "DDL"),

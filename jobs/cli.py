@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from jobs.arguments import parse_arguments
-from jobs.config import Settings, load_settings
+from jobs.config import Settings, covers, load_settings
 from jobs.errors import DecantError, UsageError, root_cause
 from jobs.partitions import parse_scope
 from jobs.reject_limit import RejectLimit
 from jobs.reporting.terminal import show
+from udfs.suggest import did_you_mean
 
 _INTERRUPTED = 130
 
@@ -60,6 +61,9 @@ def _check(command: str, settings: Settings) -> None:
         "profile": ["input"],
     }
     settings.require(*needed[command])
+    for name in settings.column if command == "clean" else []:
+        if not any(covers(name, listed) or covers(listed, name) for listed in settings.columns):
+            raise UsageError(f"{name!r} is not in --columns.{did_you_mean(name, settings.columns)}")
     parse_scope(settings.partition)
     RejectLimit.parse(settings.max_quarantined)
     if not find_spec("pyspark"):

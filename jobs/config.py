@@ -58,6 +58,7 @@ class Settings(ColumnSettings, kw_only=True):
     quote: Annotated[str, msgspec.Meta(max_length=1)] = '"'
     header_line: Annotated[int, msgspec.Meta(ge=0)] = 1
     backslash_escapes: bool = False
+    null_value: str = ""
     multiline: bool = False
     encoding: str = ""
     schema: str = ""
@@ -75,7 +76,8 @@ class Settings(ColumnSettings, kw_only=True):
         return chosen
 
     def policies(self) -> dict[str, Policy]:
-        return {name: Policy.of(**self.chosen_for(name)) for name in self.columns}
+        inside = [name for name in self.column if any(covers(listed, name) for listed in self.columns)]
+        return {name: Policy.of(**self.chosen_for(name)) for name in [*self.columns, *inside]}
 
     def require(self, *names: str) -> None:
         if missing := [f"--{name}" for name in names if not getattr(self, name)]:
@@ -103,13 +105,13 @@ def load_settings(config_file: str | None, flags: dict[str, Any]) -> Settings:
             for name, section in settings.column.items()
             if any(covers(name, listed) or covers(listed, name) for listed in settings.columns)
         }
-    for name, section in given.column.items():
-        settings.column[name] = msgspec.structs.replace(settings.column.get(name, section), **section.chosen())
-    # A section names its column, unless it only holds the settings of listed fields inside that column.
+    # A section of the file names its column, unless it only holds the settings of listed fields inside that column.
     settings.columns = settings.columns + [
         name for name in settings.column if not any(covers(name, listed) for listed in settings.columns)
     ]
-    for name in ["", *settings.columns]:
+    for name, section in given.column.items():
+        settings.column[name] = msgspec.structs.replace(settings.column.get(name, section), **section.chosen())
+    for name in ["", *settings.column]:
         Policy.of(**settings.chosen_for(name))
     return settings
 

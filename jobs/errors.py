@@ -27,7 +27,7 @@ class SupersededError(DecantError):
     exit_code = 4
 
     def __init__(self) -> None:
-        super().__init__("A newer run took over this output, so this one stopped.")
+        super().__init__("A newer run on the same partitions took over. Run this again unless that run replaces it.")
 
 
 def root_cause(error: BaseException) -> str:

@@ -25,6 +25,18 @@ def values_of(folder: str, encoding: str = "utf-8") -> dict[str, str]:
     return {unquote(name, encoding): unquote(value, encoding) for name, _, value in parts}
 
 
+def as_spark_reads(folder: str) -> tuple[tuple[str, str], ...]:
+    """Spark takes each escape for one character, so it misreads the escaped UTF-8 that pyarrow writes."""
+    return tuple(values_of(folder, "latin-1").items())
+
+
+def tables_above(path: str) -> list[tuple[str, dict[str, str]]]:
+    """The path, then each folder of which it is a partition, with that partition's values."""
+    above, _, name = path.rpartition("/")
+    outer = tables_above(above) if "=" in name else []
+    return [(path, {}), *((root, scope | values_of(name)) for root, scope in outer)]
+
+
 def folder_for(values: Mapping[str, str | None]) -> str:
     """One spelling for each partition, however its writer escaped it."""
     return "/".join(f"{_escaped(name)}={_escaped(value or NULL_VALUE)}" for name, value in values.items())

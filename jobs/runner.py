@@ -3,6 +3,7 @@
 import logging
 import time
 
+from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, IllegalArgumentException, ParseException
 from pyspark.sql import SparkSession
 
@@ -10,7 +11,7 @@ from jobs.commands.clean import clean
 from jobs.commands.profile import profile
 from jobs.commands.replay import replay
 from jobs.config import Settings
-from jobs.errors import RejectLimitError, UsageError
+from jobs.errors import DecantError, RejectLimitError, UsageError, root_cause
 from jobs.partitions import folder_for
 from jobs.publishing.destination import STATE_FOLDER
 from jobs.publishing.records import encode
@@ -33,9 +34,8 @@ _LARGER_BATCHES = {"spark.sql.execution.arrow.maxRecordsPerBatch": "50000"}
 
 
 def run(command: str, settings: Settings) -> None:
-    if not settings.verbose:  # PySpark logs each failed query as a page of JSON.
-        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
-            logging.getLogger(name).disabled = True
+    if not settings.verbose:  # PySpark logs a failed query as a page of JSON, and py4j a trace for Ctrl-C.
+        logging.disable(logging.CRITICAL)
     spark = start_spark(settings.spark, settings.verbose)
     with progress(spark, command):
         summary = execute(spark, command, settings)
@@ -56,15 +56,23 @@ def execute(spark: SparkSession, command: str, settings: Settings) -> Summary:
         # Spark has found the input or a setting wrong, and its first line says how.
         raise UsageError(str(error).strip().splitlines()[0]) from error
     summary.seconds = round(time.monotonic() - started, 2)
+    try:
+        _write_files(store, settings, summary)
+    except (Py4JJavaError, DecantError) as error:
+        done = "The rows were published, but" if summary.status == "published" else "The run ended, but"
+        raise DecantError(f"{done} its summary or report could not be written: {root_cause(error)}") from error
+    return summary
+
+
+def _write_files(store: Store, settings: Settings, summary: Summary) -> None:
     if path := settings.summary or _default_summary_path(summary):
         store.write(store.qualified(path), encode(summary))
     if settings.report:
         from jobs.reporting.report import render_report
 
         store.write(store.qualified(settings.report), render_report(summary).encode())
-    if command == "profile" and settings.write_config and summary.config:
+    if settings.write_config and summary.config:
         store.write(store.qualified(settings.write_config), summary.config.encode())
-    return summary
 
 
 def _default_summary_path(summary: Summary) -> str:

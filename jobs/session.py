@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -35,8 +36,13 @@ def start_spark(properties: Mapping[str, object], verbose: bool) -> SparkSession
         return spark
     prepare_local_environment()
     builder = SparkSession.builder.config(map={**_LOCAL_DEFAULTS, **wanted})
-    if verbose:
-        return builder.getOrCreate()
+    spark = builder.getOrCreate() if verbose else _started_quietly(builder)
+    # PySpark's handler calls the JVM from inside the call that it interrupts, and fails with a long trace.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    return spark
+
+
+def _started_quietly(builder: SparkSession.Builder) -> SparkSession:
     with tempfile.TemporaryFile() as log:
         try:
             with _standard_error_to(log.fileno()):

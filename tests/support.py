@@ -24,7 +24,7 @@ def write(path, table=None, **columns):
 
 
 def write_items(path, *items, first_id=1):
-    write(path, id=range(first_id, first_id + len(items)), item=pa.array(items, pa.string()))
+    write(path, id=pa.array(range(first_id, first_id + len(items)), pa.int64()), item=pa.array(items, pa.string()))
 
 
 def data_files(folder):

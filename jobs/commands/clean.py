@@ -9,8 +9,8 @@ from jobs.config import Settings
 from jobs.errors import UsageError
 from jobs.partitions import Scope, parse_scope
 from jobs.publishing import in_place
-from jobs.publishing.claims import Claims
-from jobs.publishing.destination import STATE_FOLDER, Change, Holding
+from jobs.publishing.claims import refuse_half_published
+from jobs.publishing.destination import Change, Holding
 from jobs.publishing.folder import FolderDestination
 from jobs.publishing.outputs import Outputs, open_outputs, refuse_overlaps, replaceable
 from jobs.publishing.plan import Plan
@@ -66,8 +66,7 @@ def _read(spark: SparkSession, store: Store, settings: Settings, outputs: Output
             raise UsageError("--in-place keeps Parquet or ORC files in their format. Give this run an --output.")
         return source
     is_table = settings.input.startswith(PREFIX)
-    if not is_table and Claims(spark, store, [f"{store.qualified(settings.input)}/{STATE_FOLDER}"], scope).unfinished():
-        raise UsageError(f"The run that writes {settings.input} has not finished publishing. Run it again first.")
+    refuse_half_published(spark, store, settings.input, scope)
     source = open_source(spark, store, settings, scope)
     refuse_overlaps(store, {"input": [source.name, source.root if is_table else ""], **places}, files)
     outputs.claims.finish_interrupted(may_discard=settings.overwrite)

@@ -1,7 +1,6 @@
 """`decant profile`: decode without writing, and propose a config."""
 
 from collections import Counter
-from typing import Any
 
 import msgspec
 from pyspark.sql import SparkSession
@@ -9,29 +8,31 @@ from pyspark.sql import SparkSession
 from jobs.config import Settings
 from jobs.errors import UsageError
 from jobs.partitions import parse_scope
+from jobs.publishing.claims import refuse_half_published
 from jobs.publishing.outputs import refuse_overlaps
 from jobs.reporting.summary import ColumnSummary, Summary, new_summary
 from jobs.routes.choice import Router
-from jobs.rows.policy import Policy
 from jobs.rows.targets import Target, Work, text_leaves
 from jobs.sources.inputs import open_source, targets_in
 from jobs.store import Store
 
 # A charset is worth adding once it explains this share of a column's values that are not plain.
 _WORTHWHILE_SHARE = 0.005
-_READING = ("format", "delimiter", "quote", "backslash_escapes", "header_line", "multiline", "encoding", "schema")
-_CARRIED_OVER = (*_READING, "missing_fields", "extra_fields")
+# Any other setting that was given goes into the config, so that a config can be profiled and written back.
+_NOT_CARRIED = ("columns", "column", "partition", "sample", "summary", "report", "write_config", "verbose")
 
 
 def profile(spark: SparkSession, store: Store, settings: Settings) -> Summary:
-    source = open_source(spark, store, settings, parse_scope(settings.partition))
+    scope = parse_scope(settings.partition)
+    refuse_half_published(spark, store, settings.input, scope)
+    source = open_source(spark, store, settings, scope)
     files = {"summary": settings.summary, "report": settings.report}
     refuse_overlaps(store, {"input": [source.name]}, files | {"new config": settings.write_config})
     router = Router(spark, store, source, settings.route)
     everything = [leaf.name for leaf in text_leaves(router.schema) if leaf.column not in source.partition_columns]
     if not everything:
         raise UsageError(f"The input {source.name} has no text columns.")
-    policies = {name: Policy.of(**settings.chosen_for(name)) for name in settings.columns or everything}
+    policies = msgspec.structs.replace(settings, columns=settings.columns or everything).policies()
     targets = targets_in(source, router.schema, policies, settings)
     tally = router.tally(targets, settings.sample)
 
@@ -52,16 +53,14 @@ def _is_affected(column: ColumnSummary, target: Target, is_raw_log: bool) -> boo
     if target.is_text or is_raw_log:
         return encoded + undecodable > 0
     # A binary column that mostly fits no charset holds something other than text, such as hashes or images.
-    return encoded > 0 and column.plain + encoded + sum(column.likely_charsets.values()) > 9 * (
-        undecodable - sum(column.likely_charsets.values())
-    )
+    unlisted = sum(column.likely_charsets.values())
+    return encoded > 0 and column.plain + encoded + unlisted > 9 * (undecodable - unlisted)
 
 
 def _config(settings: Settings, affected: list[Target], summary: Summary, counts: dict[str, Counter[str]]) -> str:
-    defaults = Settings()
-    config: dict[str, Any] = {"input": settings.input, "columns": [target.name for target in affected]}
-    config |= {name: value for name in _CARRIED_OVER if (value := getattr(settings, name)) != getattr(defaults, name)}
-    config |= settings.chosen()
+    defaults, given = msgspec.structs.asdict(Settings()), msgspec.structs.asdict(settings)
+    config = {name: value for name, value in given.items() if value != defaults[name] and name not in _NOT_CARRIED}
+    config["columns"] = [target.name for target in affected]
     config["column"] = {}
     for target in affected:
         column, options = summary.columns[target.name], target.policy.options

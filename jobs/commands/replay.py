@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from jobs import __version__
 from jobs.config import Settings, covers
 from jobs.errors import UsageError
-from jobs.partitions import NULL_VALUE, folder_for, folder_within, parse_scope, values_of
+from jobs.partitions import NULL_VALUE, as_spark_reads, folder_for, folder_within, parse_scope
 from jobs.publishing import records
 from jobs.publishing.destination import Change, Destination, Holding
 from jobs.publishing.outputs import Outputs, open_outputs, refuse_overlaps
@@ -61,7 +61,10 @@ def _batches(outputs: Outputs, scope: dict[str, str]) -> list[tuple[RunRecord, l
         if record is None or record.role != "quarantine":
             raise UsageError(f"{holding.label} is not part of a quarantine that Decant wrote.")
         if record.output != outputs.clean.name:
-            raise UsageError(f"{holding.label} is the quarantine of {record.output}, not of {outputs.clean.name}.")
+            raise UsageError(
+                f"{holding.label} is the quarantine of {record.output}, not of {outputs.clean.name}. "
+                "If the output has been moved, move it back to replay."
+            )
         for name in scope.keys() - record.decoding.partition_columns:
             raise UsageError(f"{outputs.quarantine.name} is not partitioned by {name!r}.")
         groups[records.encode([record.input, record.format, record.decoding])].append((record, holding))
@@ -78,7 +81,7 @@ def _targets(record: RunRecord, settings: Settings) -> list[Target]:
     """The run's own options, with the new ones on top. The output's columns cannot change."""
     targets = record.decoding.targets()
     names = [target.name for target in targets]
-    for name in settings.columns:
+    for name in [*settings.columns, *settings.column]:
         if not any(covers(name, known) for known in names):
             raise UsageError(f"The quarantined run did not decode a column {name!r}.{did_you_mean(name, names)}")
 
@@ -87,6 +90,10 @@ def _targets(record: RunRecord, settings: Settings) -> list[Target]:
         return replace(policy, keep_original=target.policy.keep_original)
 
     return [replace(target, policy=updated(target)) for target in targets]
+
+
+def _spelt(destination: Destination, holding: Holding) -> str:
+    return folder_within(destination.name, holding.file.path) if holding.file else holding.folder
 
 
 class _Batch:
@@ -144,10 +151,13 @@ class _Batch:
 
     def _is_current(self) -> Column:
         """Whether the output still holds the load that a row came with. If it was reloaded, the row must stay out."""
+        runs: dict[str, set[str]] = defaultdict(set)
+        for holding in self._present:
+            runs[holding.folder] |= self._outputs.clean.runs_behind(holding)
         loads = {
-            "\0".join([*values_of(holding.folder).values(), run_id])
-            for holding in self._present
-            for run_id in self._outputs.clean.runs_behind(holding)
+            "\0".join([*(value for _, value in as_spark_reads(_spelt(self._outputs.quarantine, holding))), run_id])
+            for holding in self._holdings
+            for run_id in runs[holding.folder]
         }
         values = [named(name).cast("string") for name in self._record.decoding.partition_columns]
         key = F.concat_ws("\0", *(F.coalesce(value, F.lit(NULL_VALUE)) for value in values), F.col(RUN_ID))
@@ -157,7 +167,7 @@ class _Batch:
         root, file_format = f"{staging}/rows-{record.run_id}", destination.staging_format(record)
         files = write_frame(self._store, rows, root, file_format, record.decoding.partition_columns)
         own = self._present if destination is self._outputs.clean else self._holdings
-        folders = [folder_within(destination.name, held.file.path) if held.file else held.folder for held in own]
+        folders = [_spelt(destination, holding) for holding in own]
         staged = counted(self._spark, root, files, file_format, folders)
         if destination is self._outputs.clean:  # Only the partitions that gain rows are touched.
             staged.source_folders = sorted({file.folder for file in staged.files})

@@ -11,11 +11,13 @@ from contextlib import contextmanager, suppress
 
 from pyspark.sql import SparkSession
 
-from jobs.errors import DecantError, SupersededError, root_cause
-from jobs.partitions import Scope, overlaps
+from jobs.errors import DecantError, SupersededError, UsageError, root_cause
+from jobs.partitions import Scope, overlaps, tables_above
 from jobs.publishing import records
+from jobs.publishing.destination import STATE_FOLDER
 from jobs.publishing.plan import Plan, carry_out, changed_files, must_be_undone, undo
 from jobs.store import Store, parent_of
+from jobs.tables import PREFIX
 
 _TOKEN, _COMMITTED, _PLAN = "running", "committed", "plan.json"
 
@@ -141,6 +143,15 @@ class Claims:
             if overlaps(self._scope, dict(pair.split("-") for pair in pairs)):
                 claims[run_id] = entry.path
         return claims
+
+
+def refuse_half_published(spark: SparkSession, store: Store, path: str, scope: Scope) -> None:
+    """Such a folder holds some rows twice."""
+    if path.startswith(PREFIX):
+        return
+    for root, within in tables_above(store.qualified(path)):
+        if Claims(spark, store, [f"{root}/{STATE_FOLDER}"], {**scope, **within}).unfinished():
+            raise UsageError(f"The run that writes {root} has not finished publishing. Run it again first.")
 
 
 def _digest(text: str) -> str:

@@ -9,7 +9,18 @@ from pyspark.sql import types as T
 
 from jobs import run_ids
 from jobs.errors import UsageError
-from jobs.partitions import NULL_VALUE, Scope, canonical, contains, folder_for, folder_within, join, overlaps, values_of
+from jobs.partitions import (
+    NULL_VALUE,
+    Scope,
+    canonical,
+    contains,
+    folder_for,
+    folder_within,
+    join,
+    overlaps,
+    tables_above,
+    values_of,
+)
 from jobs.publishing.destination import STATE_FOLDER, Change, Destination, Holding
 from jobs.publishing.plan import Move, Plan
 from jobs.publishing.records import RunRecord
@@ -35,6 +46,13 @@ class FolderDestination(Destination):
         if (entry := self._store.entry(self.name)) and not entry.is_folder:
             raise UsageError(f"{self.name} is a file, and Decant writes folders.")
         refuse_table_folder(self._store, self.name)
+        # Runs that keep their state in two places could not see each other's.
+        for above, scope in tables_above(self.name)[1:]:
+            if self.has_state(above):
+                raise UsageError(f"{self.name} is part of {above}: name that, with --partition {folder_for(scope)}.")
+
+    def has_state(self, folder: str) -> bool:
+        return self._store.exists(f"{folder}/{STATE_FOLDER}")
 
     def holdings(self, scope: Scope) -> list[Holding]:
         return [

@@ -6,9 +6,10 @@ from msgspec import structs
 
 from jobs.config import covers
 from jobs.errors import UsageError
+from jobs.partitions import tables_above
 from jobs.publishing.folder import FolderDestination
 from jobs.publishing.records import RunRecord
-from jobs.store import Entry
+from jobs.store import Entry, parent_of
 
 
 def files_to_clean(folder: FolderDestination, files: Sequence[Entry], columns: Sequence[str]) -> list[Entry]:
@@ -24,11 +25,29 @@ def files_to_clean(folder: FolderDestination, files: Sequence[Entry], columns: S
                 "there twice. If they are new rows, rename it; if it is a reload, reload the whole folder."
             )
 
-    def is_clean(file: Entry) -> bool:
-        done = records[file].decoding.requested if file in records else []
-        return all(any(covers(outer, column) for outer in done) for column in columns)
+    unknown = {parent_of(file.path) for file, holding in holdings.items() if holding.run_id and file not in records}
+    for root in {root for path in unknown for root, _ in tables_above(path)} - {folder.name}:
+        if folder.has_state(root):
+            raise UsageError(f"{root} has been written as a table of its own; name it as the input.")
+    return _lacking({file: records[file].decoding.requested if file in records else [] for file in files}, columns)
 
-    return [file for file in files if not is_clean(file)]
+
+def _lacking(done: dict[Entry, list[str]], columns: Sequence[str]) -> list[Entry]:
+    """The files that still need `columns`. Under some options a second decoding changes text, so none gets one."""
+    unclean = [file for file, names in done.items() if not all(_includes(names, column) for column in columns)]
+    for file in unclean:
+        again = any(covers(one, other) or covers(other, one) for one in done[file] for other in columns)
+        if again or set(done[file]) != set(done[unclean[0]]):
+            partly = file if done[file] else unclean[0]
+            raise UsageError(
+                f"{partly.path} has had {', '.join(done[partly])} cleaned already. Clean any new files for those "
+                "columns, then name only the other columns, with another quarantine."
+            )
+    return unclean
+
+
+def _includes(names: Sequence[str], column: str) -> bool:
+    return any(covers(name, column) for name in names)
 
 
 def with_lineage(record: RunRecord, folder: FolderDestination, files: Sequence[Entry]) -> RunRecord:
@@ -38,10 +57,14 @@ def with_lineage(record: RunRecord, folder: FolderDestination, files: Sequence[E
     for holding in holdings:
         if holding.run_id:
             carries.setdefault(holding.folder, set()).update(folder.runs_behind(holding))
-    earlier = filter(None, map(folder.record, {holding.run_id for holding in holdings}))
+    earlier = list(filter(None, map(folder.record, {holding.run_id for holding in holdings})))
     consumed = {_relative(folder, file) for file in files}.union(*(other.consumed for other in earlier))
+    requested = set(record.decoding.requested).union(*(other.decoding.requested for other in earlier))
     return structs.replace(
-        record, carries={key: sorted(runs) for key, runs in carries.items()}, consumed=sorted(consumed)
+        record,
+        decoding=structs.replace(record.decoding, requested=sorted(requested)),
+        carries={key: sorted(runs) for key, runs in carries.items()},
+        consumed=sorted(consumed),
     )
 
 

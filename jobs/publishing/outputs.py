@@ -8,7 +8,7 @@ from pyspark.sql import SparkSession
 
 from jobs.config import Settings
 from jobs.errors import UsageError
-from jobs.partitions import Scope
+from jobs.partitions import Scope, contains, folder_for, values_of
 from jobs.publishing.claims import Claims
 from jobs.publishing.destination import Destination, Holding
 from jobs.publishing.folder import FolderDestination
@@ -60,6 +60,8 @@ def refuse_overlaps(store: Store, places: dict[str, list[str]], files: dict[str,
     for role, (path,) in qualified.items():
         if (entry := store.entry(path)) and entry.is_folder:
             raise UsageError(f"The {role} must be a file, and {path} is a folder.")
+        if entry and store.read(path, most_bytes=3) in (b"PAR", b"ORC"):
+            raise UsageError(f"The {role} would overwrite the data in {path}.")
     for (role, ours), (other_role, theirs) in combinations((places | qualified).items(), 2):
         for one, other in ((one, other) for one in ours for other in theirs if one and other):
             inside = other.startswith(f"{one}/")
@@ -75,6 +77,8 @@ def replaceable(destination: Destination, ours: RunRecord, overwrite: bool) -> t
     old: list[Holding] = []
     kept: list[Holding] = []
     for holding in destination.holdings(ours.partition):
+        if not contains(ours.partition, values_of(holding.folder)):
+            raise UsageError(f"{holding.label} is in no partition like {folder_for(ours.partition)}. Move it away.")
         theirs = destination.record(holding.run_id)
         if theirs and (theirs.role, theirs.input, theirs.output) == (ours.role, ours.input, ours.output):
             stranger = "has been changed since Decant wrote it" if holding.is_altered else ""

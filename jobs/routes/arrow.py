@@ -6,14 +6,17 @@ from functools import partial
 from typing import TypeVar
 
 import pyarrow as pa
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 from pyspark.sql import types as T
 
+from jobs.errors import root_cause
 from jobs.partitions import folder_within
 from jobs.routes.arrow_stores import UnsuitableError, arrow_store
 from jobs.routes.arrow_task import Piece, Reading, convert, profile
 from jobs.routes.arrow_writer import Writing
-from jobs.routes.footers import SPARK_SCHEMA, SPARK_VERSION, alike, read_footers, stored_type, unreachable
+from jobs.routes.footers import SPARK_SCHEMA, SPARK_VERSION, alike, read_footers, shared_notes, stored_type, unreachable
 from jobs.routes.staging import Job, Staged, StagedFiles
 from jobs.rows.tally import Tally
 from jobs.rows.targets import Target, clean_schema, quarantine_schema
@@ -73,14 +76,17 @@ def survey(spark: SparkSession, store: Store, source: Source) -> Survey:
     if not all(alike(read, other) for share in footers for other in share.schemas):
         raise UnsuitableError("the files' schemas differ")
 
-    seen = load_files(spark, spark.read.format("parquet"), paths[:1]).schema
+    try:
+        seen = load_files(spark, spark.read.format("parquet"), paths[:1]).schema
+    except (PySparkException, Py4JJavaError) as error:
+        raise UnsuitableError(f"Spark cannot read the files ({root_cause(error)})") from None
     schema = source.declared_schema or with_partitions(seen, source.partition_columns)
     data_schema = T.StructType([field for field in schema if field.name not in source.partition_columns])
     if data_schema.simpleString() != seen.simpleString():
         raise UnsuitableError("the files' columns are not exactly the table's")
     if "parquet.field.id" in schema.json() and _setting(spark, "spark.sql.parquet.fieldId.read.enabled") == "TRUE":
         raise UnsuitableError("Spark matches these columns by field id")
-    stored = pa.schema(stored_type(pa.struct(list(read)), seen), read.metadata)
+    stored = pa.schema(stored_type(pa.struct(list(read)), seen), shared_notes([share.notes[0] for share in footers]))
     row_groups = [groups for share in footers for groups in share.row_groups]
     rows = sum(count for groups in row_groups for count, _ in groups)
     return Survey(schema, data_schema, Reading(reader, stored), _tasks(source, row_groups, cores), rows)

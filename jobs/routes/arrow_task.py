@@ -130,9 +130,9 @@ def _batches(reading: Reading, pieces: Sequence[Piece], names: list[str]) -> Ite
 def _joined(parts: list[tuple[str, pa.RecordBatch]], schema: pa.Schema, names: list[str]) -> Batch:
     columns = {}
     for name in names:
-        chunks = [part.column(name) for _, part in parts]
-        values = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
-        columns[name] = values if values.type == schema.field(name).type else values.cast(schema.field(name).type)
+        kind, chunks = schema.field(name).type, [part.column(name) for _, part in parts]
+        chunks = [chunk if chunk.type == kind else chunk.cast(kind) for chunk in chunks]
+        columns[name] = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
     return Batch(columns, [path for path, _ in parts], np.cumsum([part.num_rows for _, part in parts]).tolist())
 
 

@@ -76,9 +76,10 @@ class FolderWriter:
 
     def _flush(self) -> None:
         waiting, self._waiting, self._rows, self._bytes = self._waiting, [], 0, 0
-        if not waiting:
+        # A folder whose rows were all rejected still gets a file, in the same types as the others.
+        if self._schema is None or (self._writer and not waiting):
             return
-        rows = pa.Table.from_batches(waiting)
+        rows = pa.Table.from_batches(waiting, self._schema)
         if self._writer is None:
             if self._writing.store.scheme != "s3a":  # An object store has no folders.
                 self._system.create_dir(self._location.rpartition("/")[0])
@@ -89,7 +90,7 @@ class FolderWriter:
                 compression=self._writing.compression,
                 use_dictionary=_repetitive_columns(rows),
             )
-        self._writer.write_table(rows, row_group_size=rows.num_rows)
+        self._writer.write_table(rows, row_group_size=max(rows.num_rows, 1))
 
 
 def _repetitive_columns(rows: pa.Table) -> list[str] | bool:

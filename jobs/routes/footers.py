@@ -1,6 +1,6 @@
 """Read Parquet footers on the executors, to learn whether pyarrow will see what Spark sees."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -11,7 +11,8 @@ from jobs.routes.arrow_stores import ArrowStore, UnsuitableError
 
 SPARK_SCHEMA, SPARK_VERSION = b"org.apache.spark.sql.parquet.row.metadata", b"org.apache.spark.version"
 _LEGACY_CALENDAR = (b"org.apache.spark.legacyDateTime", b"org.apache.spark.legacyINT96")
-_ARROW_FAILURES = (OSError, ImportError, pa.ArrowException)
+_VIEWS = {"string_view": pa.string(), "binary_view": pa.binary()}  # Arrow cannot take rows from these.
+ARROW_FAILURES = (OSError, ImportError, pa.ArrowException)
 
 
 class Footers(NamedTuple):
@@ -19,6 +20,7 @@ class Footers(NamedTuple):
 
     schemas: list[pa.Schema]  # The distinct ones.
     row_groups: list[list[tuple[int, int]]]  # For each file, the rows and bytes of each row group.
+    notes: list[dict[bytes, bytes]]  # The key-value metadata that they share, once any file is read.
     obstacle: str = ""
 
 
@@ -30,13 +32,14 @@ def open_parquet(store: ArrowStore, path: str) -> pq.ParquetFile:
 
 
 def read_footers(store: ArrowStore, paths: Iterable[str]) -> Footers:
-    footers = Footers([], [])
+    footers = Footers([], [], [])
     try:
         for path in paths:
             file = open_parquet(store, path)
             try:
                 schema, metadata = file.schema_arrow, file.metadata
                 _check_calendar(metadata.metadata or {})
+                footers.notes[:] = [shared_notes([schema.metadata or {}, *footers.notes])]
                 groups = map(metadata.row_group, range(metadata.num_row_groups))
                 footers.row_groups.append([(group.num_rows, group.total_byte_size) for group in groups])
             finally:
@@ -44,9 +47,9 @@ def read_footers(store: ArrowStore, paths: Iterable[str]) -> Footers:
             if not any(alike(schema, known) for known in footers.schemas):
                 footers.schemas.append(schema)
     except UnsuitableError as error:
-        return Footers([], [], str(error))
-    except _ARROW_FAILURES as error:
-        return Footers([], [], f"pyarrow cannot reach or read the files ({str(error).splitlines()[0]})")
+        return Footers([], [], [], str(error))
+    except ARROW_FAILURES as error:
+        return Footers([], [], [], f"pyarrow cannot reach or read the files ({str(error).splitlines()[0]})")
     return footers
 
 
@@ -56,7 +59,7 @@ def unreachable(files: Iterable[tuple[ArrowStore, str]]) -> str:
         for store, path in files:
             system, location = store.locate(path)
             system.open_input_file(location).close()
-    except _ARROW_FAILURES as error:
+    except ARROW_FAILURES as error:
         return f"pyarrow cannot reach the output from the executors ({str(error).splitlines()[0]})"
     return ""
 
@@ -65,6 +68,14 @@ def alike(one: pa.Schema, other: pa.Schema) -> bool:
     return bool(one.equals(other)) and (one.metadata or {}).get(SPARK_SCHEMA) == (other.metadata or {}).get(
         SPARK_SCHEMA
     )
+
+
+def shared_notes(notes: Sequence[dict[bytes, bytes]]) -> dict[bytes, bytes]:
+    """The metadata that holds for all the files, and so for files that mix their rows."""
+    shared = {key: value for key, value in notes[0].items() if all(other.get(key) == value for other in notes)}
+    if b'"kind": "range"' in shared.get(b"pandas", b""):  # A range index numbers the rows of one file.
+        del shared[b"pandas"]
+    return shared
 
 
 def _check_calendar(metadata: dict[bytes, bytes]) -> None:
@@ -84,7 +95,13 @@ def stored_type(read: pa.DataType, seen: T.DataType) -> pa.DataType:
     if (pa.types.is_list(read) or pa.types.is_large_list(read)) and isinstance(seen, T.ArrayType):
         list_of = pa.list_ if pa.types.is_list(read) else pa.large_list
         return list_of(_stored_field(read.value_field, seen.elementType))
-    is_plain = isinstance(seen, T.NumericType | T.StringType | T.BinaryType | T.BooleanType | T.DateType)
+    if pa.types.is_dictionary(read):  # Joined files may have more categories than narrow indices can count.
+        return pa.dictionary(pa.int32(), stored_type(read.value_type, seen), read.ordered)
+    if str(read) in _VIEWS:
+        return _VIEWS[str(read)]
+    is_plain = not pa.types.is_null(read) and isinstance(
+        seen, T.NumericType | T.StringType | T.BinaryType | T.BooleanType | T.DateType
+    )
     is_interval = type(seen).__name__.endswith("IntervalType")
     if (is_plain or is_interval) and not pa.types.is_nested(read) and not isinstance(read, pa.BaseExtensionType):
         return read

@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
 from jobs.errors import DecantError
-from jobs.partitions import folder_within, values_of
+from jobs.partitions import as_spark_reads, folder_within
 from jobs.rows.expressions import quoted
 from jobs.rows.tally import Tally
 from jobs.rows.targets import Target
@@ -81,12 +81,8 @@ def counted(
     spark: SparkSession, root: str, files: Iterable[StagedFile], file_format: str, source_folders: Iterable[str]
 ) -> StagedFiles:
     """Count the rows that Spark wrote, and give their folders the input's spelling, which Spark may have changed."""
-    spellings = {_as_spark_reads(folder): folder for folder in source_folders}
-    respelt = [StagedFile(path, spellings.get(_as_spark_reads(folder), folder)) for path, folder in files]
+    spellings = {as_spark_reads(folder): folder for folder in source_folders}
+    respelt = [StagedFile(path, spellings.get(as_spark_reads(folder), folder)) for path, folder in files]
     reader = spark.read.format(file_format).schema("_decant_none int").option("recursiveFileLookup", True)
     rows = load_files(spark, reader, [root]).count() if respelt else 0
     return StagedFiles(root, respelt, rows, sorted(spellings.values()))
-
-
-def _as_spark_reads(folder: str) -> tuple[tuple[str, str], ...]:
-    return tuple(values_of(folder, "latin-1").items())

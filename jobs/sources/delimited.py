@@ -42,7 +42,7 @@ def parse_delimited(
         "sep": layout.delimiter.replace("\\", "\\\\"),
         "quote": settings.quote or _NEVER,
         "escape": "\\" if settings.backslash_escapes else settings.quote or _NEVER,
-        "nullValue": _NEVER,  # So that a quoted empty field stays an empty string.
+        "nullValue": settings.null_value or _NEVER,  # Never empty, so that a quoted empty field stays a string.
         "columnNameOfCorruptRecord": _CORRUPT,
     }
     problem = _count_problem(len(names), layout.delimiter, options, settings)
@@ -108,10 +108,10 @@ def _quote_problem(delimiter: str, settings: Settings) -> Column:
     bare = f"(?!{quote})(?:(?!{between}).)*+"
     field = f"(?:{quote}(?:{inside})*+{quote}|{bare})"
     well_formed = line.rlike(rf"(?s)^{field}(?:{between}{field})*+\z")
-    ends_earlier_line = line.rlike(f"(?s)^(?:(?!{between})[^{quote}]|{quote}{quote})*+{quote}(?:{between}|\\z)")
+    # The last line of a field that began on an earlier one: its first quote closes something.
+    ends_earlier_line = line.rlike(rf"^[^{quote}]++(?<!{between}){quote}(?:{between}|\z)")
     detail = "A quote is out of place. See --multiline, --backslash-escapes and --quote ''."
-    is_broken = ~well_formed | (ends_earlier_line & ~line.startswith(settings.quote))
-    return F.when(line.contains(settings.quote) & is_broken, detail)
+    return F.when(line.contains(settings.quote) & (~well_formed | ends_earlier_line), detail)
 
 
 def _read_whole_files(
@@ -135,4 +135,7 @@ def _read_whole_files(
             F.input_file_name().alias(FILE_NAME),
             *map(named, source.partition_columns),
         )
-    return frame.where(F.coalesce(*(F.col(RECORD).getField(name) for name in schema.names[:-1])).isNotNull())
+    values = F.array(*(F.col(RECORD).getField(name) for name in schema.names[:-1]))
+    header = F.array(*map(F.lit, schema.names[:-1]))
+    repeats_header = (values == header) & F.lit(bool(settings.header_line) and len(schema) > 2)
+    return frame.where(F.exists(values, lambda value: value.isNotNull()) & ~repeats_header)

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from typing import get_args
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
-from jobs.config import Settings
+from jobs.config import InputFormat, Settings
 from jobs.errors import UsageError
-from jobs.partitions import Scope, contains, folder_for, folder_within, overlaps, values_of
-from jobs.sources.files import load_files, read_files, with_partitions
+from jobs.partitions import Scope, contains, folder_for, folder_within, join, overlaps, values_of
+from jobs.sources.columnar import read_columnar
 from jobs.sources.raw_logs import read_raw_log
-from jobs.sources.source import FILE_NAME, TEXT_FORMATS, Source
+from jobs.sources.source import TEXT_FORMATS, Source
 from jobs.store import Entry, Store, is_hidden, parent_of
 from udfs.suggest import did_you_mean
 
@@ -22,7 +22,7 @@ _TABLE_LOGS = {
     ".hoodie": "a Hudi table",
     "_spark_metadata": "a streaming sink",
 }
-_EXTENSIONS = {"csv": "csv", "tsv": "tsv", "tab": "tsv", "jsonl": "jsonl", "ndjson": "jsonl", "json": "jsonl"}
+_EXTENSIONS = {name: name for name in get_args(InputFormat)} | {"tab": "tsv", "ndjson": "jsonl", "json": "jsonl"}
 
 
 def list_input(store: Store, path: str, scope: Scope) -> tuple[str, list[Entry]]:
@@ -39,13 +39,15 @@ def list_input(store: Store, path: str, scope: Scope) -> tuple[str, list[Entry]]
         root, files = path, list(store.walk(path, lambda name: overlaps(scope, values_of(name))))
     else:
         root, files = parent_of(path), [entry]
-    files = [file for file in files if file.size]
+    for file in files:
+        if ":" in file.name:
+            raise UsageError(f"Hadoop cannot open a file with ':' in its name; rename {file.path}.")
     if scope and not (files and all(contains(scope, values_of(folder_within(root, f.path))) for f in files)):
         wanted = folder_for(scope)
         known = {folder_within(root, file.path) for file in store.walk(root)} if entry.is_folder else set()
         raise UsageError(f"The input {path} has no partition {wanted}.{did_you_mean(wanted, known - {''})}")
-    if not files:
-        raise UsageError(f"The input {path} holds no data.")
+    if not (files := [file for file in files if file.size]):
+        raise UsageError(f"The input {join(path, folder_for(scope))} holds no data.")
     return root, files
 
 
@@ -66,17 +68,12 @@ def folder_source(
 ) -> Source:
     """`files` are those of the `listed` ones that are to be read."""
     partition_columns = _partition_columns(root, listed)
-    file_format = settings.format or _format_of(store, listed[0])
-    paths = [file.path for file in files]
+    file_format = settings.format or _format_of(store, listed)
 
     def read() -> DataFrame:
         if file_format in TEXT_FORMATS:
             return read_raw_log(spark, store, settings, source)
-        # Without merging, a column that only some files have would be dropped.
-        merged = load_files(spark, spark.read.format(file_format).option("mergeSchema", "true"), paths)
-        if partition_columns:
-            merged = read_files(spark, file_format, root, paths, with_partitions(merged.schema, partition_columns))
-        return merged.withColumn(FILE_NAME, F.input_file_name())
+        return read_columnar(spark, store, source, settings.columns)
 
     source = Source(name, file_format, partition_columns, read, root, files)
     return source
@@ -93,10 +90,15 @@ def _partition_columns(root: str, files: Sequence[Entry]) -> list[str]:
     return expected
 
 
-def _format_of(store: Store, file: Entry) -> str:
-    for extension in reversed(file.name.lower().split(".")[1:]):
-        if extension in _EXTENSIONS:
-            return _EXTENSIONS[extension]
+def _format_of(store: Store, files: Sequence[Entry]) -> str:
+    endings = (re.search(r"\.(\w+?)(?:\.(?:gz|bz2|deflate|zst|xz|lz4|snappy))?$", file.name.lower()) for file in files)
+    by_name = {_EXTENSIONS.get(ending[1]): file for ending, file in zip(endings, files, strict=True) if ending}
+    named = {file_format: file for file_format, file in by_name.items() if file_format}
+    if len(named) > 1:
+        raise UsageError(f"The input mixes formats: {' and '.join(file.path for file in named.values())}.")
+    if named:
+        return str(next(iter(named)))
+    file = files[0]
     magic = store.read(file.path, most_bytes=4)
     if magic.startswith(b"PAR"):
         return "parquet"

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -46,6 +47,8 @@ def _layout(head: Head, settings: Settings, delimiter: str) -> Layout | None:
     first, width = min(rows), Counter(map(len, rows.values())).most_common(1)[0][0]
     if not settings.delimiter and len(rows[first]) == 1:
         _suspect_delimiter(head, [lines[number] for number in rows], delimiter)
+    if settings.quote and not settings.multiline:
+        _suspect_line_ends(head, head.text(head.spelt(delimiter)), settings.quote, len(rows[first]))
     if not settings.header_line:
         return Layout(delimiter, [f"_c{index}" for index in range(width)], [])
     _suspect_title(head, rows, settings.columns)
@@ -69,6 +72,20 @@ def _suspect_delimiter(head: Head, lines: list[str], delimiter: str) -> None:
     for candidate, count in candidates.most_common(1):
         if 2 * count > len(lines):
             raise UsageError(f"{head.path} seems to be separated by {candidate!r}: pass --delimiter {candidate!r}.")
+
+
+def _suspect_line_ends(head: Head, delimiter: str, quote: str, width: int) -> None:
+    """Lines that make one whole record together. Read apart, a middle one could pass for a row."""
+    lines = [re.sub("[\r\0]", " ", head.text(line)).replace(delimiter, "\uffff") for line in head.lines]
+    records, start = csv.reader(lines, delimiter="\uffff", quotechar=quote, strict=True), 1
+    with suppress(csv.Error):
+        for fields in records:
+            if records.line_num > start and len(fields) == width:
+                raise UsageError(
+                    f"A quoted field spans lines {start} to {records.line_num} of {head.path}: pass --multiline, "
+                    "or --quote '' if quotes mean nothing there."
+                )
+            start = records.line_num + 1
 
 
 def _suspect_title(head: Head, rows: dict[int, list[str]], columns: Sequence[str]) -> None:
@@ -95,5 +112,9 @@ def _names(head: Head, fields: list[str], settings: Settings) -> list[str]:
 
 
 def _unescaped(delimiter: str) -> str:
-    """A tab or a control character is hard to type, so `\\t` and `\\x01` stand for them."""
-    return re.sub(r"\\t|\\x[0-7][0-9A-Fa-f]", lambda match: match[0].encode().decode("unicode_escape"), delimiter)
+    """A tab or a control character is hard to type, so `\\t`, `\\x01` and `\\001` stand for them."""
+    return re.sub(
+        r"\\t|\\(x[0-7]|u00[0-7])[0-9A-Fa-f]|\\[01][0-7]{2}",
+        lambda match: match[0].encode().decode("unicode_escape"),
+        delimiter,
+    )

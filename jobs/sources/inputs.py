@@ -38,4 +38,4 @@ def targets_in(
         return targets
     # Every field of a raw log is bytes, and would come out garbled if it were not given a charset.
     others = with_other_leaves(schema, targets, Policy.of(**settings.chosen()), Work.TRANSCODE)
-    return [target for target in others if target.work is Work.DECODE or not target.is_text]
+    return [target for target in others if target.column not in source.partition_columns]

@@ -4,11 +4,12 @@ import codecs
 import re
 from dataclasses import dataclass
 
+from py4j.protocol import Py4JJavaError
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs.errors import UsageError
+from jobs.errors import UsageError, root_cause
 from jobs.rows.expressions import is_utf8, named
 from jobs.session import session_settings
 from jobs.sources.files import load_files, with_partitions
@@ -21,6 +22,14 @@ RAW, LINE, RECORD = "_decant_raw", "_decant_line", "_decant_record"
 BYTEWISE = "_decant_bytewise"
 _HEAD_BYTES = 64 * 1024
 _MARKS = {codecs.BOM_UTF8: "", codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
+_NOT_TEXT = {
+    b"PAR1\x15": "Parquet",
+    b"PK\x03\x04": "a zip archive or a workbook",
+    b"\xfd7zXZ": "compressed with xz",
+    b"\x04\x22\x4d\x18": "compressed with the lz4 tool",
+    b"\xff\x06\0\0sNaP": "compressed with the snappy tool",
+}
+WIDE_ESCAPE = r"\\u(?!00[0-7])[0-9A-Fa-f]{4}"
 _JAVA_NAMES = {"gbk": "GB18030", "latin-1": "ISO-8859-1", "windows-949": "MS949"}
 # Spark 4 otherwise knows few charsets, and fails the whole job on one bad byte.
 LENIENT_CHARSETS = {"spark.sql.legacy.javaCharsets": "true", "spark.sql.legacy.codingErrorAction": "true"}
@@ -34,6 +43,8 @@ class Head:
     encoding: str
     line_end: str
     lines: list[bytes]
+    # A byte-order mark, or ASCII with `\u` escapes, shows a writer of Unicode: its valid UTF-8 is not in doubt.
+    is_unicode: bool = False
 
     @property
     def java_encoding(self) -> str:
@@ -55,15 +66,30 @@ def read_heads(store: Store, source: Source, encoding: str) -> list[Head]:
         encoding = encoding and canonical_name(encoding)
     except ValueError as error:
         raise UsageError(f"--encoding: {error}") from None
-    heads = [_head(file.path, store.read(file.path, _HEAD_BYTES, decompress=True), encoding) for file in source.files]
+    heads = [_head(file.path, _start_of(store, file.path), encoding) for file in source.files]
     for head in heads:
         if (head.encoding, head.line_end) != (heads[0].encoding, heads[0].line_end):
             raise UsageError(f"{head.path} and {heads[0].path} differ in encoding or line ends; clean them apart.")
     return heads
 
 
+def _start_of(store: Store, path: str) -> bytes:
+    # Checked before decompressing: Hadoop takes some of these for its own framing, and runs out of memory.
+    magic = store.read(path, most_bytes=8)
+    for start, kind in _NOT_TEXT.items():
+        if magic.startswith(start):
+            raise UsageError(f"{path} is {kind}, which Spark cannot read as text. It takes plain text, gzip or bzip2.")
+    try:
+        return store.read(path, _HEAD_BYTES, decompress=True)
+    except Py4JJavaError as error:
+        if path.endswith((".gz", ".bz2", ".zst", ".lz4", ".snappy", ".deflate")):
+            raise UsageError(f"Cannot decompress {path}: {root_cause(error)}") from error
+        raise
+
+
 def _head(path: str, content: bytes, encoding: str) -> Head:
     is_whole = len(content) < _HEAD_BYTES
+    is_unicode = content.startswith(codecs.BOM_UTF8) or (content.isascii() and re.search(WIDE_ESCAPE.encode(), content))
     for mark, marked in _MARKS.items():
         if content.startswith(mark):
             if encoding and not encoding.startswith(marked[:6] or "utf-8"):
@@ -71,13 +97,13 @@ def _head(path: str, content: bytes, encoding: str) -> Head:
             content, encoding = content.removeprefix(mark), marked or encoding
     if encoding == "utf-16" or (not encoding and content[:200].count(0) * 4 > len(content[:200])):
         raise UsageError(f"{path} is binary, or UTF-16 with no byte-order mark: pass --encoding utf-16le or utf-16be.")
-    if content.startswith(b"PK\x03\x04"):
-        raise UsageError(f"{path} is a zip archive or a workbook, not text. Unpack it, or save it as CSV.")
+    if content.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd")):
+        raise UsageError(f"{path} is compressed, and Spark can tell only by the name: end it in .gz or .zst.")
     spelling = Head(path, encoding, "", [])
     line_feed, carriage_return = spelling.spelt("\n"), spelling.spelt("\r")
     line_end = "\r" if carriage_return in content and line_feed not in content else "\n"
     lines = [line.removesuffix(carriage_return) for line in content.split(spelling.spelt(line_end))]
-    return Head(path, encoding, line_end, lines if is_whole else lines[:-1] or lines)
+    return Head(path, encoding, line_end, lines if is_whole else lines[:-1] or lines, bool(is_unicode))
 
 
 def read_lines(spark: SparkSession, source: Source, head: Head) -> DataFrame:

@@ -38,11 +38,13 @@ def read_raw_log(spark: SparkSession, store: Store, settings: Settings, source: 
     ]
     if encoding := heads[0].encoding:
         text = F.coalesce(F.col(LINE), F.col(RECORD).cast("string"))
-        problems.insert(0, F.when(text.contains("\ufffd"), f"The line is not valid {encoding}."))
+        # Java gives a legacy charset's unassigned codes private-use characters.
+        is_invalid = text.contains("\ufffd") if encoding.startswith("utf") else text.rlike(r"[\uFFFD\uE000-\uF8FF]")
+        problems.insert(0, F.when(is_invalid, f"The line is not valid {encoding}."))
     frame = frame.withColumn(RECORD_PROBLEM, F.coalesce(*problems))
 
     is_whole = F.col(RECORD_PROBLEM).isNull()
-    values = {name: typed[name] if name in typed else _as_bytes(record_type[name], heads[0]) for name in names}
+    values = {name: typed[name] if name in typed else _original(record_type[name], heads) for name in names}
     return frame.select(
         *(F.when(is_whole, value).alias(name) for name, value in values.items()),
         *map(named, source.partition_columns),
@@ -59,7 +61,7 @@ def _field(name: str) -> Column:
 def _declared_types(declared: T.StructType, names: list[str], record_type: T.StructType) -> dict[str, T.DataType]:
     """The fields that `--schema` makes something other than text."""
     by_folded_name = {name.casefold(): name for name in names}
-    types = {}
+    types: dict[str, T.DataType] = {}
     for field in declared:
         name = by_folded_name.get(field.name.casefold())
         if name is None:
@@ -68,20 +70,22 @@ def _declared_types(declared: T.StructType, names: list[str], record_type: T.Str
             raise UsageError(f"--schema sets the types of plain top-level fields, and {name!r} is nested.")
         if not isinstance(field.dataType, T.StringType | T.BinaryType):
             types[name] = field.dataType
-    return dict(types)
+    return types
 
 
 def _try_cast(name: str, kind: T.DataType) -> Column:
     return F.expr(f"try_cast({RECORD}.{quoted(name)} AS {kind.simpleString()})")
 
 
-def _as_bytes(field: T.StructField, head: Head) -> Column:
+def _original(field: T.StructField, heads: list[Head]) -> Column:
     """Turn a field's strings back into the file's bytes, unless `--encoding` has settled their charset."""
 
     def original(leaf: Column) -> Column:
-        return F.when(F.col(BYTEWISE), F.encode(leaf, "ISO-8859-1")).otherwise(leaf.cast("binary"))
+        raw = F.when(F.col(BYTEWISE), F.encode(leaf, "ISO-8859-1")).otherwise(leaf.cast("binary"))
+        # The decoder trusts a string that is valid UTF-8, where it would weigh the same bytes against GBK.
+        return raw.cast("string") if all(head.is_unicode for head in heads) else raw
 
     value = _field(field.name)
-    for leaf in [] if head.encoding else text_leaves(T.StructType([field])):
+    for leaf in [] if heads[0].encoding else text_leaves(T.StructType([field])):
         value = with_leaves(value, leaf.steps, leaves_of(_field(field.name), leaf.steps, original))
     return value

@@ -83,7 +83,7 @@ def test_text_inside_structs_arrays_and_maps(decant, tmp_path, route):
 def test_a_column_can_keep_or_null_what_it_cannot_decode(decant, tmp_path, route):
     referrers = pa.array([CUT.encode(), b"\xff\xff\xff", GBK.encode()]).view(pa.string())
     write(tmp_path / "in/a.parquet", id=[1, 2, 3], item=[GBK, "x", "y"], referrer=referrers, note=[CUT, "", GBK])
-    choices = ["--on-undecodable", "referrer=keep", "--on-undecodable", "note=null"]
+    choices = ["--columns", "referrer,note", "--on-undecodable", "referrer=keep", "--on-undecodable", "note=null"]
     summary = decant(CLEAN, *choices, "--keep-original", "--route", route).summary
     clean = rows(tmp_path / "out")
     assert list(clean[0]) == ["id", "item", "item_original", "referrer", "referrer_original", "note", "note_original"]
@@ -158,3 +158,21 @@ def test_the_real_cases_add_up_and_open_elsewhere(decant, tmp_path):
     for name, count in (("out", summary["rows_clean"]), ("bad", summary["rows_quarantined"])):
         assert len(pd.read_parquet(tmp_path / name)) == count > 0
         assert len(duckdb.sql(f"SELECT value FROM '{tmp_path / name}/*.parquet'").fetchall()) == count
+
+
+def test_a_column_of_only_none_has_no_type(decant, tmp_path):
+    write(tmp_path / "in/dt=1/a.parquet", id=[1], item=pa.nulls(1), note=["x"])
+    write(tmp_path / "in/dt=2/a.parquet", id=[2], item=[GBK], note=pa.nulls(1))
+    expected = [{"id": 1, "item": None, "note": "x"}, {"id": 2, "item": TEXT, "note": None}]
+    for scope in ([], ["--partition", "dt=1"]):
+        decant(CLEAN, *scope)
+        assert rows(tmp_path / "out") == expected
+
+
+def test_files_from_pandas_open_in_pandas_again(decant, tmp_path):
+    (tmp_path / "in").mkdir()
+    for start in (0, 100):
+        frame = pd.DataFrame({"item": GBK, "kind": pd.Categorical(map(str, range(start, start + 100)))})
+        frame.set_index(pd.RangeIndex(start + 7, start + 107)).to_parquet(tmp_path / f"in/{start}.csv.parquet")
+    assert decant(CLEAN).summary["route"] == "arrow"
+    assert list(pd.read_parquet(tmp_path / "out").kind) == list(map(str, range(200)))

@@ -43,7 +43,11 @@ VARIANTS = {
     "UTF-16BE, declared": (CSV.encode("utf-16-be"), ["--encoding", "utf-16be"]),
     "semicolons and a title": ("Purchases;;\n\n" + SEMICOLONS, ["--delimiter", ";", "--header-line", "3"]),
     "no header": (CSV.partition("\n")[2], ["--no-header", "--schema", "id string, item string, note string"]),
-    "multiline": (codecs.BOM_UTF8 + CSV.encode(), ["--multiline"]),
+    "Hive": (
+        CSV.replace(",", "\x01").replace("a\x01", "a,")[:-1] + "\\N",
+        ["--delimiter", "\\001", "--null-value", "\\N"],
+    ),
+    "multiline": (codecs.BOM_UTF8 + (CSV + LINES[0]).encode(), ["--multiline"]),
 }
 
 
@@ -61,6 +65,9 @@ def test_a_file_as_people_save_it(clean, name):
         ("Purchases in January\n" + CSV, "pass --header-line 2"),
         ("Purchases,January,2027\n" + CSV, "pass --header-line 2"),
         (CSV.encode("utf-16-le"), "UTF-16 with no byte-order mark"),
+        ('id,note,item\n1,"a\nb, c",d\n', "spans lines 2 to 3"),
+        (b"\x04\x22\x4d\x18" + bytes(range(9)), "lz4"),
+        (gzip.compress(CSV.encode()), "end it in .gz"),
         (CSV.replace("note", "ITEM"), "'item' twice"),
     ],
 )
@@ -122,7 +129,7 @@ def test_ragged_rows_can_be_filled_or_trimmed(clean):
 
 
 def test_doubtful_quoting_is_never_guessed(clean):
-    content = 'item,id\n"two\nlines",1\na,"2\n"a\\"b",3\n5" disk,4\n'
+    content = 'item,id\n"a\\"b",3\n"two\nlines",1\na,"2\n5" disk,4\n'
     good, rejected = clean(content)
     assert good == [{"item": '5" disk', "id": "4"}]
     assert set(malformed(rejected)) == {b'"two', b'lines",1', b'a,"2', b'"a\\"b",3'}
@@ -170,3 +177,28 @@ def test_replay_of_a_raw_log_leaves_malformed_lines(clean, decant, tmp_path):
     decant(REPLAY)
     assert rows(tmp_path / "out") == [{"id": "1", "item": BIG5_TEXT, "note": "50%25"}]
     assert list(malformed(rows(tmp_path / "bad"))) == [b"2"]
+
+
+def test_text_that_is_certainly_unicode_is_not_weighed_against_gbk(clean, tmp_path):
+    assert clean("\ufeffid,item\nע,Ω\n") == ([{"id": "ע", "item": "Ω"}], [])
+    (tmp_path / "in/log.csv").unlink()
+    assert clean(r'{"id": "\u05e2", "item": "\u03a9"}', name="log.json") == ([{"id": "ע", "item": "Ω"}], [])
+
+
+def test_json_values_are_never_altered(clean):
+    lines = [
+        r'{"id": NaN, "item": "\ud83d\ude00 \\ud83d"}',
+        r'{"item": "cut \ud83d"}',
+        '{"item": "a", "id": 1, "id": 2}',
+    ]
+    good, rejected = clean("\n".join(lines), name="log.jsonl")
+    assert good == [{"id": "NaN", "item": "😀 \\ud83d"}]
+    assert set(malformed(rejected)) == {line.encode() for line in lines[1:]}
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [('{"item": "a"}\n{"Item": "b"}', "differ only in case"), ('[\n{"item": "a"}\n]', "one JSON document")],
+)
+def test_unclear_json_names_the_cause(clean, content, words):
+    assert words in clean(content, name="log.json", expect=2)

@@ -1,5 +1,7 @@
 """A wrong command gets one line that names the cause, and changes nothing."""
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from tests.support import CLEAN, CUT, GBK, IN_PLACE, REPLAY, snapshot, write, write_items
@@ -29,6 +31,7 @@ def refused(decant, tmp_path):
         (CLEAN + " --plus spaces", "Did you mean 'space'?"),
         (CLEAN + " --route arow", "Did you mean 'arrow'?"),
         (CLEAN + " --on-undecodable kepe", "Did you mean 'keep'?"),
+        (CLEAN + " --on-undecodable itme=keep", "not in --columns. Did you mean 'item'?"),
         (CLEAN + " --max-quarantined 0.05", "a count such as 1000 or a percentage"),
         (CLEAN + " --partition dt=2", "no partition dt=2"),
         (CLEAN + " --partition day=1", "no partition day=1"),
@@ -80,3 +83,22 @@ def test_a_column_that_decant_would_add(refused, tmp_path):
 def test_a_damaged_file_is_named(refused, tmp_path):
     (tmp_path / "in/dt=1/b.parquet").write_bytes(b"PAR1 and then nothing")
     assert "b.parquet" in refused(CLEAN, code=1)
+
+
+def test_a_partition_run_never_replaces_what_lies_outside_it(refused, tmp_path):
+    write_items(tmp_path / "out/archive/2026.parquet", "x")
+    assert "in no partition like dt=1" in refused(CLEAN, "--partition", "dt=1", "--overwrite")
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "words"),
+    [
+        ("b.parquet", {"id": [1.5]}, "'id' is int64 in"),
+        ("a.parquet", {"item": ["a"], "half": pa.array([np.float16(1)])}, "'half' of"),
+        ("0manifest.json", {"id": [1]}, "mixes formats"),
+        ("10:00.parquet", {"id": [1]}, "':' in its name"),
+    ],
+)
+def test_files_that_spark_cannot_read_together(refused, tmp_path, name, columns, words):
+    write(tmp_path / "in/dt=1" / name, **columns)
+    assert words in refused(CLEAN)

@@ -141,10 +141,12 @@ def test_no_later_run_drops_an_in_place_quarantine(decant, tmp_path):
 def test_in_place_for_another_column_keeps_the_first_quarantine_replayable(decant, tmp_path):
     write(tmp_path / "in/a.parquet", id=[1, 2], item=[GBK, BIG5], query=[GBK, GBK])
     decant(IN_PLACE)
-    more = (IN_PLACE, "--columns", "query", "--quarantine", tmp_path / "bad2")
+    assert "item cleaned already" in decant(IN_PLACE, "--columns", "query", expect=2).error
+    more = (IN_PLACE.replace("item", "query"), "--quarantine", tmp_path / "bad2")
     decant(*more)
     decant(REPLAY_IN_PLACE)
     decant(*more)
+    assert decant(IN_PLACE, "--columns", "query").summary["status"] == "already_clean"
     assert [(row["item"], row["query"]) for row in rows(tmp_path / "in")] == [(TEXT, TEXT), (BIG5_TEXT, TEXT)]
 
 
@@ -194,3 +196,18 @@ def test_replay_refuses_another_outputs_quarantine(decant, tmp_path):
     decant(CLEAN)
     assert "is the quarantine of" in decant(REPLAY, "--output", tmp_path / "elsewhere", expect=2).error
     assert "not part of a quarantine" in decant(REPLAY, "--output", "BAD", "--quarantine", "OUT", expect=2).error
+
+
+def test_replay_in_a_partition_that_pyarrow_escaped(decant, tmp_path):
+    write_items(tmp_path / "in/city=%E5%8C%97%E4%BA%AC/a.parquet", GBK, BIG5)
+    decant(CLEAN, "--partition", "city=北京")
+    decant(REPLAY)
+    assert [folder for folder, *_ in contents(tmp_path / "out")] == ["city=%E5%8C%97%E4%BA%AC"] * 2
+
+
+@pytest.mark.parametrize(("first", "second"), [("in", "in/dt=1"), ("in/dt=1", "in")])
+def test_a_table_and_its_partition_folder_cannot_both_be_rewritten(decant, tmp_path, first, second):
+    write_items(tmp_path / "in/dt=1/a.parquet", GBK, BIG5)
+    decant(IN_PLACE, "--input", tmp_path / first)
+    error = decant(IN_PLACE, "--input", tmp_path / second, "--quarantine", tmp_path / "bad2", expect=2).error
+    assert f"{tmp_path / first}" in error and "name" in error

@@ -95,6 +95,7 @@ def test_files_from_other_writers(decant, spark, tmp_path):
         millis=pa.array([dt.datetime(2027, 1, 1)] * 3, pa.timestamp("ms", "Asia/Shanghai")),
         naive=pa.array([dt.datetime(1000, 1, 1)] * 3, pa.timestamp("us")),
         price=[Decimal("1.10")] * 3,
+        view=pa.array(values, pa.string_view() if int(pa.__version__.split(".")[0]) > 20 else pa.string()),
         fixed=pa.array([b"ab"] * 3, pa.binary(2)),
     )
     columns = ["--columns", "large,lists,fixed"]

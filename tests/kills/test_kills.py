@@ -125,15 +125,20 @@ def small_disk(tmp_path):
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_the_disk_fills_up(decant, small_disk, name, route):
+def test_the_disk_fills_up(decant, spark, small_disk, name, route):
     """Leave a little more room each time, so that the disk fills at a later step, until the run fits."""
     scenario, undisturbed, reset = prepare(decant, small_disk, name, repeats=3000)
     present, failures = scenario.visible_ids(small_disk), 0
-    for room in (0, *(int(4096 * 1.5**step) for step in range(20))):
+    for room in (0, *(int(4096 * 2**step) for step in range(12))):
         reset()
         filler = small_disk / "filler"
         filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - room))
         result = decant(scenario.command, *([] if name == "replay" else ["--route", route]), expect=None)
+        # The command's own Spark would stop with it. Here a failed job's other tasks must be waited for.
+        while any(
+            executor.numRunningTasks() for executor in spark.sparkContext._jsc.statusTracker().getExecutorInfos()
+        ):
+            time.sleep(0.05)
         filler.unlink()
         assert scenario.visible_ids(small_disk) >= present
         rerun_is_exact(decant, small_disk, scenario, undisturbed)

@@ -1,5 +1,6 @@
 """Partition folders, such as `dt=2027-01-01/hour=01`, and the scope of a run within them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote, unquote
 
@@ -60,9 +61,7 @@ def folder_within(root: str, file: str) -> str:
 
 def file_uri(path: str) -> str:
     """A path as Spark's `input_file_name` spells it."""
-    spelt = "".join(
-        quote(character, safe="/:@!$&'()*+,;=~") if character.isascii() else character for character in path
-    )
+    spelt = _escaped(path, safe="/:@!$&'()*+,;=")
     return spelt.replace("file:/", "file:///", 1) if spelt.startswith("file:") else spelt
 
 
@@ -70,6 +69,6 @@ def join(*parts: str) -> str:
     return "/".join(part for part in parts if part)
 
 
-def _escaped(text: str) -> str:
+def _escaped(text: str, safe: str = "") -> str:
     # Spark reads each escape as one character, so only ASCII may be escaped.
-    return "".join(quote(character, safe="") if character.isascii() else character for character in text)
+    return re.sub(r"[\0-\x7f]+", lambda ascii_run: quote(ascii_run[0], safe=safe), text)

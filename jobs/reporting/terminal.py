@@ -3,6 +3,7 @@
 import sys
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import TextIO
 
 from jobs.partitions import folder_for
@@ -23,8 +24,9 @@ def printable(text: str) -> str:
 def show(lines: Iterable[str], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     encoding = stream.encoding or "utf-8"
-    for line in lines:
-        print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    text = "".join(f"{printable(line)}\n" for line in lines)
+    with suppress(BrokenPipeError):  # A reader such as `head` has seen enough, and the run has not failed.
+        print(text.encode(encoding, "backslashreplace").decode(encoding), end="", file=stream, flush=True)
 
 
 def table(rows: Sequence[Sequence[str]], right_aligned: Collection[int] = ()) -> Iterator[str]:

@@ -30,7 +30,7 @@ _RUN_SETTINGS = {
     for direction in ("Read", "Write")
 }
 # Each call of the UDF has a fixed cost. Spark 4 also limits a batch's bytes, which makes more rows safe.
-_LARGER_BATCHES = {"spark.sql.execution.arrow.maxRecordsPerBatch": "50000"}
+_LARGER_BATCHES = {"spark.sql.execution.arrow.maxRecordsPerBatch": "100000"}
 
 
 def run(command: str, settings: Settings) -> None:

@@ -116,8 +116,10 @@ def _inside_lists(kind: Type, depth: int, list_of: Callable[[Type], Type]) -> Ty
 def _batch_cleaner(
     targets: Sequence[Target], fields: list[str], report: Callable[[Tally], None] | None, surveying: bool
 ) -> Callable[..., pa.StructArray]:
+    illustrated: set[tuple[str, str]] = set()
+
     def decant(*arrays: pa.Array) -> pa.StructArray:
-        tally = Tally(surveying, rows=len(arrays[0]))
+        tally = Tally(surveying, illustrated, rows=len(arrays[0]))
         texts: list[pa.Array] = []
         refusals = _malformed_records(arrays[-2], arrays[-1], tally) if len(arrays) > len(targets) else []
         for target, array in zip(targets, arrays, strict=False):

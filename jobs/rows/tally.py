@@ -32,6 +32,8 @@ class Example(NamedTuple):
 @dataclass
 class Tally:
     surveying: bool = False  # Look closer, as `profile` does.
+    # The columns and kinds that a task has examples of. Outside a survey, it looks no further for those.
+    illustrated: set[tuple[str, str]] = field(default_factory=set)
     rows: int = 0
     rejected: int = 0
     counts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -43,9 +45,11 @@ class Tally:
         self.counts[column].update(counts)
         if self.surveying:
             self._add_plus_evidence(column, values)
-        for chosen in (decoded.changed, decoded.refused):
-            if len(positions := np.flatnonzero(chosen)):
-                self._add_examples(column, values, decoded, positions)
+        for group, chosen in (("charset:", decoded.changed), ("reason:", decoded.refused)):
+            kinds = {(column, key) for key in counts if key.startswith(group)}
+            if kinds and (self.surveying or not kinds <= self.illustrated):
+                self._add_examples(column, values, decoded, np.flatnonzero(chosen))
+                self.illustrated |= kinds & self.examples.keys()
 
     def add_refused(self, column: str, reason: str, values: pa.Array, details: pa.Array) -> None:
         self.counts[column][f"reason:{reason}"] += len(values)

@@ -26,7 +26,7 @@ from jobs.sources.lines import (
 )
 from jobs.sources.source import FILE_NAME, Source
 
-_CORRUPT = "_decant_corrupt"
+_CORRUPT, _PARTS = "_decant_corrupt", "_decant_parts"
 # Unicode's two noncharacters. Spark's parser ends a line at the first; the second is our "no such text".
 _PARSER_LINE_END, _NEVER = "\uffff", "\ufffe"
 
@@ -54,13 +54,21 @@ def parse_delimited(
     frame = _data_lines(read_lines(spark, source, heads[0]), layout)
     if settings.backslash_escapes:
         frame = frame.withColumn(LINE, with_gbk_backslashes_escaped(F.col(LINE)))
-    line = F.col(LINE)
+    # A line with no quote and the right number of fields needs no parser, and splitting it is quicker.
+    line, parts = F.col(LINE), F.col(_PARTS)
+    has_quote = line.contains(settings.quote) if settings.quote else F.lit(False)
+    frame = frame.withColumn(_PARTS, F.when(~has_quote, F.split(line, literal_pattern(layout.delimiter))))
+    is_simple = parts.isNotNull() & (F.size(parts) == len(names))
+    values = [F.when(~parts[index].isin("", settings.null_value), parts[index]) for index in range(len(names))]
+    values.append(F.lit(None).cast("string"))
+    simple = F.struct(*(value.alias(name) for value, name in zip(values, schema.names, strict=True)))
+    frame = frame.withColumn(RECORD, F.when(is_simple, simple).otherwise(_from_csv(line, schema.names, options)))
+
     has_noncharacter = line.contains(_PARSER_LINE_END) | line.contains(_NEVER)
     problems = [F.when(has_noncharacter, "The line holds U+FFFE or U+FFFF, which are not text."), problem]
     if settings.quote:
         problems.insert(0, _quote_problem(layout.delimiter, settings))
-    frame = frame.withColumn(RECORD, _from_csv(line, schema.names, options))
-    return frame.withColumn(RECORD_PROBLEM, F.coalesce(*problems)), names
+    return frame.withColumn(RECORD_PROBLEM, F.when(~is_simple, F.coalesce(*problems))), names
 
 
 def _from_csv(line: Column, names: Sequence[str], options: dict[str, str]) -> Column:
@@ -70,7 +78,10 @@ def _from_csv(line: Column, names: Sequence[str], options: dict[str, str]) -> Co
 
 def _data_lines(lines: DataFrame, layout: Layout) -> DataFrame:
     """Drop empty rows, and the header wherever it stands: logs that were joined end to end repeat it."""
-    lines = lines.where(~F.col(LINE).rlike(rf"^(?:{literal_pattern(layout.delimiter)}|\s)*+\z"))
+    # The first byte rules out nearly every line, and spares it the regular expression. UTF-16 may put NUL first.
+    starts = [b"", *(character.encode()[:1] for character in f"{layout.delimiter[0]} \t\r\0")]
+    may_be_empty = F.substring(RAW, 1, 1).isin([bytearray(start) for start in starts])
+    lines = lines.where(~(may_be_empty & F.col(LINE).rlike(rf"^(?:{literal_pattern(layout.delimiter)}|\s)*+\z")))
     if not layout.skipped_lines:
         return lines
     is_header = F.col(RAW).isin([bytearray(line) for line in layout.skipped_lines])

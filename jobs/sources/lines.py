@@ -137,4 +137,4 @@ def with_gbk_backslashes_escaped(line: Column) -> Column:
 
 def literal_pattern(text: str) -> str:
     """A Java regular expression for exactly this text."""
-    return re.sub(r"[^A-Za-z0-9]", lambda match: f"\\x{{{ord(match[0]):x}}}", text)
+    return re.sub(r"[^A-Za-z0-9]", r"\\\g<0>", text)

@@ -27,19 +27,24 @@ def convert_csv(spark, source, target):
 
 
 def jvm_job(spark, source, target):
-    """Spark decodes bad UTF-8 to U+FFFD rather than to null, so that is the sign to try GBK."""
+    """Spark decodes bad UTF-8 to U+FFFD rather than to null, so that is the sign to try GBK.
+
+    Each step is a column of its own, so that it runs once, and a plain value costs one search for %.
+    """
     frame = spark.read.parquet(source)
-    for name in COLUMNS:
-        frame = frame.withColumn(f"{name}_utf8", F.expr(f"if(contains({name}, '%'), try_url_decode({name}), {name})"))
-        gbk = f"try_reflect('java.net.URLDecoder', 'decode', {name}, 'GBK')"
-        frame = frame.withColumn(f"{name}_text", F.expr(f"if(contains({name}_utf8, '\ufffd'), {gbk}, {name}_utf8)"))
-    failures = [
-        F.col(name).isNotNull() & F.coalesce(F.col(f"{name}_text").contains("\ufffd"), F.lit(True)) for name in COLUMNS
-    ]
-    frame = frame.withColumn("rejected", reduce(Column.__or__, failures))
-    frame = frame.withColumns({name: F.expr(f"if(rejected, {name}, {name}_text)") for name in COLUMNS})
-    frame = frame.drop(*(f"{name}_{step}" for name in COLUMNS for step in ("utf8", "text")))
-    frame.write.partitionBy("rejected").parquet(target)
+    steps = {
+        "encoded": "contains({0}, '%')",
+        "utf8": "if({0}_encoded, try_url_decode({0}), NULL)",
+        "other": "{0}_encoded AND coalesce(contains({0}_utf8, '\ufffd'), true)",
+        "gbk": "if({0}_other, try_reflect('java.net.URLDecoder', 'decode', {0}, 'GBK'), NULL)",
+        "failed": "coalesce({0}_other AND coalesce(contains({0}_gbk, '\ufffd'), true), false)",
+    }
+    for step, sql in steps.items():
+        frame = frame.withColumns({f"{name}_{step}": F.expr(sql.format(name)) for name in COLUMNS})
+    frame = frame.withColumn("rejected", F.expr(" OR ".join(f"{name}_failed" for name in COLUMNS)))
+    text = "if(rejected, {0}, coalesce({0}_gbk, {0}_utf8, {0}))"
+    frame = frame.withColumns({name: F.expr(text.format(name)) for name in COLUMNS})
+    frame.drop(*(f"{name}_{step}" for name in COLUMNS for step in steps)).write.partitionBy("rejected").parquet(target)
 
 
 def series_map_job(spark, source, target):

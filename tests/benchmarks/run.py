@@ -32,7 +32,7 @@ SHAPES = {
     "2,000 files": replace(BASE, files=2000),
 }
 JOBS = ["copy", "JVM job", "Series.map", "UDF route", "default"]
-SLOW_SECONDS = 12  # A slower run is timed once; the others three times, for the median.
+SLOW_SECONDS = 10  # A slower run is timed once; the others three times, for the median.
 
 
 @cache
@@ -94,7 +94,11 @@ def shapes():
     for label, shape in SHAPES.items():
         with table_of(shape) as source:
             times = side_by_side(warm, JOBS, source)
-            cells = [f"{times[name]:.2f} ({whole_process(name, source):.1f})" for name in JOBS]
+            # Series.map takes most of the benchmark's time, so it runs as a process on one shape only.
+            whole = {
+                name: f" ({whole_process(name, source):.1f})" for name in JOBS if name != "Series.map" or shape == BASE
+            }
+            cells = [f"{times[name]:.1f}{whole.get(name, '')}" for name in JOBS]
         row(label, *cells, times["JVM job"] / times["default"])
 
 

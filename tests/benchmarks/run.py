@@ -92,14 +92,21 @@ def shapes():
             warm(name, source)
     row(f"Seconds for {BASE.rows:,} rows, warm (whole process)", *JOBS, "JVM job / default")
     for label, shape in SHAPES.items():
-        with table_of(shape) as source:
-            times = side_by_side(warm, JOBS, source)
-            # Series.map takes most of the benchmark's time, so it runs as a process on one shape only.
-            whole = {
-                name: f" ({whole_process(name, source):.1f})" for name in JOBS if name != "Series.map" or shape == BASE
-            }
-            cells = [f"{times[name]:.1f}{whole.get(name, '')}" for name in JOBS]
-        row(label, *cells, times["JVM job"] / times["default"])
+        compare_on(label, shape)
+
+
+def compare_on(label, shape):
+    # Series.map persists every row, and takes the JVM down on the larger ones. It is also most of the benchmark's
+    # time, so it runs as a process only once.
+    is_small = replace(shape, encoded=BASE.encoded, repetitive=False) == BASE
+    names = [name for name in JOBS if name != "Series.map" or is_small]
+    with table_of(shape) as source:
+        times = side_by_side(warm, names, source)
+        cells = {name: f"{times[name]:.1f}" for name in names}
+        for name in names:
+            if name != "Series.map" or shape == BASE:
+                cells[name] += f" ({whole_process(name, source):.1f})"
+    row(label, *(cells.get(name, "") for name in JOBS), times["JVM job"] / times["default"])
 
 
 def worker_peak_megabytes():

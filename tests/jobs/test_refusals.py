@@ -1,6 +1,5 @@
 """A wrong command gets one line that names the cause, and changes nothing."""
 
-import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -94,7 +93,7 @@ def test_a_partition_run_never_replaces_what_lies_outside_it(refused, tmp_path):
     ("name", "columns", "words"),
     [
         ("b.parquet", {"id": [1.5]}, "'id' is int64 in"),
-        ("a.parquet", {"item": ["a"], "half": pa.array([np.float16(1)])}, "'half' of"),
+        ("a.parquet", {"item": ["a"], "clock": pa.array([1], pa.time32("ms"))}, "'clock' of"),
         ("0manifest.json", {"id": [1]}, "mixes formats"),
         ("10:00.parquet", {"id": [1]}, "':' in its name"),
     ],

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from jobs import __version__
-from jobs.errors import UsageError
-from udfs.suggest import did_you_mean
+from decant import __version__
+from decant.jobs.errors import UsageError
+from decant.udfs.suggest import did_you_mean
 
 
 def _names(text: str) -> list[str]:

@@ -6,13 +6,13 @@ import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-from jobs.arguments import parse_arguments
-from jobs.config import Settings, covers, load_settings
-from jobs.errors import DecantError, UsageError, root_cause
-from jobs.partitions import parse_scope
-from jobs.reject_limit import RejectLimit
-from jobs.reporting.terminal import show
-from udfs.suggest import did_you_mean
+from decant.jobs.arguments import parse_arguments
+from decant.jobs.config import Settings, covers, load_settings
+from decant.jobs.errors import DecantError, UsageError, root_cause
+from decant.jobs.partitions import parse_scope
+from decant.jobs.reject_limit import RejectLimit
+from decant.jobs.reporting.terminal import show
+from decant.udfs.suggest import did_you_mean
 
 _INTERRUPTED = 130
 
@@ -25,14 +25,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         settings = load_settings(flags.pop("config", None), flags)
         # Imported late, so that `explain` does not wait for Spark, nor a typing mistake for anything.
         if command == "explain":
-            from jobs.commands.explain import explain_value
+            from decant.jobs.commands.explain import explain_value
 
             explain_value(value, settings)
         else:
             _check(command, settings)
             if not settings.verbose:
                 warnings.filterwarnings("ignore", module="pyspark")
-            from jobs.runner import run
+            from decant.jobs.runner import run
 
             run(command, settings)
     except KeyboardInterrupt:

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
-from jobs.errors import UsageError
-from jobs.rows.policy import Policy
-from udfs.suggest import did_you_mean
+from decant.jobs.errors import UsageError
+from decant.jobs.rows.policy import Policy
+from decant.udfs.suggest import did_you_mean
 
 InputFormat = Literal["parquet", "orc", "csv", "tsv", "jsonl"]
 OutputFormat = Literal["parquet", "orc"]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 if __name__ == "__main__":
     folder = Path(__file__).resolve().parent
-    if folder.name == "jobs":
-        # Python put the package's own folder first, where its modules would hide others of the same name.
+    if (folder.parent / "decant/jobs").is_dir():
+        # In a checkout. Python put this folder first on the path, where its modules would hide others.
         sys.path[0] = str(folder.parent)
     try:
-        from jobs.cli import main
+        from decant.jobs.cli import main
     except ModuleNotFoundError as error:
         sys.exit(f"decant: {sys.executable} lacks {error.name}. Set PYSPARK_PYTHON to a Python that has spark-decant.")
     sys.exit(main())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote, unquote
 
-from jobs.errors import UsageError
+from decant.jobs.errors import UsageError
 
 NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
 Scope = Mapping[str, str]  # The partition values that a run is limited to; none for the whole table.

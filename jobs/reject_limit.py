@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from jobs.errors import UsageError
+from decant.jobs.errors import UsageError
 
 _DEFAULT_PERCENT = 5
 _DEFAULT_FROM_ROWS = 300  # Below this, a few bad rows would already be 5%.

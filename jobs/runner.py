@@ -7,20 +7,20 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, IllegalArgumentException, ParseException
 from pyspark.sql import SparkSession
 
-from jobs.commands.clean import clean
-from jobs.commands.profile import profile
-from jobs.commands.replay import replay
-from jobs.config import Settings
-from jobs.errors import DecantError, RejectLimitError, UsageError, root_cause
-from jobs.partitions import folder_for
-from jobs.publishing.destination import STATE_FOLDER
-from jobs.publishing.records import encode
-from jobs.reporting.progress import progress
-from jobs.reporting.summary import Summary
-from jobs.reporting.terminal import show, summary_lines
-from jobs.session import session_settings, start_spark
-from jobs.store import Store
-from jobs.tables import PREFIX
+from decant.jobs.commands.clean import clean
+from decant.jobs.commands.profile import profile
+from decant.jobs.commands.replay import replay
+from decant.jobs.config import Settings
+from decant.jobs.errors import DecantError, RejectLimitError, UsageError, root_cause
+from decant.jobs.partitions import folder_for
+from decant.jobs.publishing.destination import STATE_FOLDER
+from decant.jobs.publishing.records import encode
+from decant.jobs.reporting.progress import progress
+from decant.jobs.reporting.summary import Summary
+from decant.jobs.reporting.terminal import show, summary_lines
+from decant.jobs.session import session_settings, start_spark
+from decant.jobs.store import Store
+from decant.jobs.tables import PREFIX
 
 _COMMANDS = {"clean": clean, "replay": replay, "profile": profile}
 # Spark 3.5 would otherwise fail on dates before 1582, rather than keep them as they are.
@@ -68,7 +68,7 @@ def _write_files(store: Store, settings: Settings, summary: Summary) -> None:
     if path := settings.summary or _default_summary_path(summary):
         store.write(store.qualified(path), encode(summary))
     if settings.report:
-        from jobs.reporting.report import render_report
+        from decant.jobs.reporting.report import render_report
 
         store.write(store.qualified(settings.report), render_report(summary).encode())
     if settings.write_config and summary.config:

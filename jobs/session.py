@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-from jobs.errors import DecantError, UsageError
+from decant.jobs.errors import DecantError, UsageError
 
 _LOCAL_DEFAULTS = {
     "spark.app.name": "decant",

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
-from jobs.errors import DecantError
+from decant.jobs.errors import DecantError
 
 
 class Entry(NamedTuple):

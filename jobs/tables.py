@@ -9,12 +9,12 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs.errors import UsageError
-from jobs.partitions import NULL_VALUE, Scope, contains, folder_for, values_of
-from jobs.rows.expressions import named, quoted
-from jobs.session import session_settings
-from jobs.store import Store
-from udfs.suggest import did_you_mean
+from decant.jobs.errors import UsageError
+from decant.jobs.partitions import NULL_VALUE, Scope, contains, folder_for, values_of
+from decant.jobs.rows.expressions import named, quoted
+from decant.jobs.session import session_settings
+from decant.jobs.store import Store
+from decant.udfs.suggest import did_you_mean
 
 PREFIX = "table:"
 TRANSACTIONAL = ("delta", "iceberg")

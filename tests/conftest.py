@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs.cli import main
+from decant.jobs.cli import main
 
 # Short jobs never repay the optimizing compiler.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
@@ -15,7 +15,7 @@ QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSeri
 def spark(tmp_path_factory):
     from pyspark.sql import SparkSession
 
-    from jobs.session import prepare_local_environment
+    from decant.jobs.session import prepare_local_environment
 
     prepare_local_environment()
     home = tmp_path_factory.mktemp("spark")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from jobs.reporting.terminal import show, table
+from decant.jobs.reporting.terminal import show, table
 
 folder = Path(sys.argv[1])
 for title, name in (("Before", "purchases.parquet"), ("After", "clean")):

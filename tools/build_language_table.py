@@ -19,11 +19,11 @@ from babel import localedata
 from numpy.typing import NDArray
 from opencc import OpenCC
 
+from decant.udfs.kernel import plausibility
+from decant.udfs.kernel.plausibility import Kind
+from decant.udfs.kernel.weights import BIT
+from decant.udfs.language_model import TABLE_FILE, UNKNOWN_PAIR, Language, script_of
 from tools import repertoire
-from udfs.kernel import plausibility
-from udfs.kernel.plausibility import Kind
-from udfs.kernel.weights import BIT
-from udfs.language_model import TABLE_FILE, UNKNOWN_PAIR, Language, script_of
 
 Words = Mapping[str, float]
 

@@ -22,7 +22,7 @@ from urllib.parse import unquote_to_bytes
 
 import pyarrow as pa
 
-from udfs import decode_array
+from decant import decode_array
 
 Item = TypeVar("Item")
 

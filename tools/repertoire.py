@@ -9,9 +9,9 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from udfs.charset_tables import decoding_table
-from udfs.kernel.plausibility import EMOJI_STAND_IN, Kind
-from udfs.language_model import CAPITALS, Language
+from decant.udfs.charset_tables import decoding_table
+from decant.udfs.kernel.plausibility import EMOJI_STAND_IN, Kind
+from decant.udfs.language_model import CAPITALS, Language
 
 _EVERY = "".join(map(chr, range(0x10000)))
 

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from udfs import labels
-from udfs.batch import Packed, spread_words, workbench
-from udfs.kernel.outcomes import CHANGED, NULL, REASON_BITS
-from udfs.options import Options
+from decant.udfs import labels
+from decant.udfs.batch import Packed, spread_words, workbench
+from decant.udfs.kernel.outcomes import CHANGED, NULL, REASON_BITS
+from decant.udfs.options import Options
 
 _MAX_STRING_ARRAY_BYTES = 2**31 - 1
 _TEXT_TYPES = ("string", "large_string", "string_view", "null")
@@ -25,7 +25,7 @@ class DecodedColumn:
     """The result for each value of a column."""
 
     text: pa.Array  # Null where the input is null or refused.
-    outcomes: NDArray[np.uint16]  # See `udfs.kernel.outcomes`.
+    outcomes: NDArray[np.uint16]  # See `decant.udfs.kernel.outcomes`.
     options: Options
 
     @cached_property

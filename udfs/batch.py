@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from udfs.kernel.outcomes import CHANGED, CHARSET_BITS, REASON_BITS
-from udfs.kernel.rows import STRIDE, WINDOW_BYTES, WORD_BYTES, decode_rows, word_rows
-from udfs.kernel.state import Wording, Work
-from udfs.kernel.value import GROWTH
-from udfs.native.loader import bind
-from udfs.options import MAX_VALUE_BYTES, Options
-from udfs.plan import plan_for
+from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, REASON_BITS
+from decant.udfs.kernel.rows import STRIDE, WINDOW_BYTES, WORD_BYTES, decode_rows, word_rows
+from decant.udfs.kernel.state import Wording, Work
+from decant.udfs.kernel.value import GROWTH
+from decant.udfs.native.loader import bind
+from decant.udfs.options import MAX_VALUE_BYTES, Options
+from decant.udfs.plan import plan_for
 
 # Buffers for values up to this size are kept between calls; larger ones are given back.
 USUAL_BYTES = 4096

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from udfs.charset_tables import DOUBLE_BYTE, FOUR_BYTE
-from udfs.kernel import weights
-from udfs.kernel.state import ByteOrder, Form, Role
-from udfs.kernel.weights import BIT
-from udfs.language_model import Language
+from decant.udfs.charset_tables import DOUBLE_BYTE, FOUR_BYTE
+from decant.udfs.kernel import weights
+from decant.udfs.kernel.state import ByteOrder, Form, Role
+from decant.udfs.kernel.weights import BIT
+from decant.udfs.language_model import Language
 
 COMMON_DECOYS = ("utf-8", "gbk", "big5", "euc-kr", "shift_jis", "windows-1252", "windows-1251")
 RARE_DECOYS = ("euc-jp", "windows-1250", "windows-1253", "windows-1254", "windows-1255", "windows-1256", "koi8-r")

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from udfs.charsets import CODECS
-from udfs.kernel.characters import FOUR_BYTE_BMP_COUNT, FOUR_BYTE_CODES, LEAD_BYTE, NO_CHARACTER, REPLACEMENT
+from decant.udfs.charsets import CODECS
+from decant.udfs.kernel.characters import FOUR_BYTE_BMP_COUNT, FOUR_BYTE_CODES, LEAD_BYTE, NO_CHARACTER, REPLACEMENT
 
 DOUBLE_BYTE = frozenset(
     {"gbk", "gb2312", "gb18030", "big5", "shift_jis", "euc-jp", "euc-kr", "windows-932", "windows-949", "windows-950"}

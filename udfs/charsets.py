@@ -4,7 +4,7 @@ import codecs
 import re
 from contextlib import suppress
 
-from udfs.suggest import did_you_mean
+from decant.udfs.suggest import did_you_mean
 
 # Canonical name: the Python codec that its table comes from.
 CODECS = {

@@ -6,12 +6,12 @@ A value whose characters add up to enough is clear, and skips the judgement.
 import numpy as np
 from numpy.typing import NDArray
 
-from udfs.candidates import RARE_DECOYS, Account
-from udfs.charset_tables import DOUBLE_BYTE, decoding_table
-from udfs.kernel.characters import BOM, LEAD_BYTE, REPLACEMENT
-from udfs.kernel.state import Form, Role
-from udfs.kernel.weights import BIT
-from udfs.language_model import Language, language_model
+from decant.udfs.candidates import RARE_DECOYS, Account
+from decant.udfs.charset_tables import DOUBLE_BYTE, decoding_table
+from decant.udfs.kernel.characters import BOM, LEAD_BYTE, REPLACEMENT
+from decant.udfs.kernel.state import Form, Role
+from decant.udfs.kernel.weights import BIT
+from decant.udfs.language_model import Language, language_model
 
 # Below anything that the other characters of the longest value can make up for.
 VETO = -(2**31)

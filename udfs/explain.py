@@ -5,23 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from udfs import labels
-from udfs.batch import Workbench
-from udfs.charsets import NAMES
-from udfs.kernel.characters import BYTE
-from udfs.kernel.escapes import load_bytes, unescape
-from udfs.kernel.judgement import takes_part
-from udfs.kernel.layer import write_winner
-from udfs.kernel.outcomes import CHANGED, CHARSET_BITS, REASON_BITS, Guess, Reason
-from udfs.kernel.plausibility import UNLIMITED, read
-from udfs.kernel.rows import decode_rows
-from udfs.kernel.state import Role, Work
-from udfs.kernel.syntax import BACKSLASH, PERCENT, RAW, Trait
-from udfs.kernel.value import GROWTH, take_text
-from udfs.kernel.weights import BIT
-from udfs.native.language import Bytes
-from udfs.options import Options
-from udfs.scalar import as_bytes
+from decant.udfs import labels
+from decant.udfs.batch import Workbench
+from decant.udfs.charsets import NAMES
+from decant.udfs.kernel.characters import BYTE
+from decant.udfs.kernel.escapes import load_bytes, unescape
+from decant.udfs.kernel.judgement import takes_part
+from decant.udfs.kernel.layer import write_winner
+from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, REASON_BITS, Guess, Reason
+from decant.udfs.kernel.plausibility import UNLIMITED, read
+from decant.udfs.kernel.rows import decode_rows
+from decant.udfs.kernel.state import Role, Work
+from decant.udfs.kernel.syntax import BACKSLASH, PERCENT, RAW, Trait
+from decant.udfs.kernel.value import GROWTH, take_text
+from decant.udfs.kernel.weights import BIT
+from decant.udfs.native.language import Bytes
+from decant.udfs.options import Options
+from decant.udfs.scalar import as_bytes
 
 _KINDS = {RAW: "raw bytes", PERCENT: "percent escapes", BACKSLASH: "hex escapes"}
 _PROBLEMS: dict[int, str] = {

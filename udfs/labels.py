@@ -1,8 +1,8 @@
 """The words for a packed outcome."""
 
-from udfs.charsets import NAMES
-from udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NULL, REASON_BITS, Guess, Reason
-from udfs.options import MAX_VALUE_BYTES, Options
+from decant.udfs.charsets import NAMES
+from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NULL, REASON_BITS, Guess, Reason
+from decant.udfs.options import MAX_VALUE_BYTES, Options
 
 _CODES = {reason.value: reason.name.lower() for reason in Reason}
 

@@ -1,4 +1,4 @@
-"""The data behind `udfs.kernel.plausibility`: the generated table, and the moves between kinds of character."""
+"""The data behind `decant.udfs.kernel.plausibility`: the generated table, and the moves between kinds of character."""
 
 import io
 from enum import IntEnum
@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from udfs.kernel.plausibility import Kind
-from udfs.kernel.weights import BIT
+from decant.udfs.kernel.plausibility import Kind
+from decant.udfs.kernel.weights import BIT
 
 TABLE_FILE = "language_table.npz"
 
@@ -83,7 +83,7 @@ class LanguageModel(NamedTuple):
 
 @cache
 def language_model() -> LanguageModel:
-    with np.load(io.BytesIO(resources.files("udfs").joinpath(TABLE_FILE).read_bytes())) as table:
+    with np.load(io.BytesIO(resources.files("decant.udfs").joinpath(TABLE_FILE).read_bytes())) as table:
         return LanguageModel(
             kinds=table["kinds"],
             folds=table["folds"],

@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Any
 
-from udfs.charsets import canonical_name
-from udfs.suggest import did_you_mean
+from decant.udfs.charsets import canonical_name
+from decant.udfs.suggest import did_you_mean
 
 MAX_VALUE_BYTES = 16 * 1024 * 1024
 

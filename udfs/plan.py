@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from udfs import evidence
-from udfs.candidates import BYTE_ORDERS, Account, accounts_for, rivals_utf8
-from udfs.charset_tables import DOUBLE_BYTE, decoding_table, encodable_table
-from udfs.charsets import NAMES
-from udfs.kernel import weights
-from udfs.kernel.state import Candidate, Form, Plan, Plus, Role
-from udfs.kernel.syntax import hex_table, trait_table
-from udfs.language_model import Language, language_model
-from udfs.native.language import Buffer
-from udfs.options import MAX_VALUE_BYTES, Options
+from decant.udfs import evidence
+from decant.udfs.candidates import BYTE_ORDERS, Account, accounts_for, rivals_utf8
+from decant.udfs.charset_tables import DOUBLE_BYTE, decoding_table, encodable_table
+from decant.udfs.charsets import NAMES
+from decant.udfs.kernel import weights
+from decant.udfs.kernel.state import Candidate, Form, Plan, Plus, Role
+from decant.udfs.kernel.syntax import hex_table, trait_table
+from decant.udfs.language_model import Language, language_model
+from decant.udfs.native.language import Buffer
+from decant.udfs.options import MAX_VALUE_BYTES, Options
 
 # With tie_break="order" any text that fits is clear, unless a character has vetoed it.
 _ANY_EVIDENCE = evidence.VETO // 4

@@ -4,10 +4,10 @@ import re
 from functools import cache
 from typing import Any, NamedTuple
 
-from udfs import labels
-from udfs.batch import workbench
-from udfs.kernel.outcomes import REASON_BITS
-from udfs.options import Options
+from decant.udfs import labels
+from decant.udfs.batch import workbench
+from decant.udfs.kernel.outcomes import REASON_BITS
+from decant.udfs.options import Options
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from udfs.arrays import decode_column
-from udfs.options import Options
+from decant.udfs.arrays import decode_column
+from decant.udfs.options import Options
 
 if TYPE_CHECKING:
     from pyspark.sql import Column

@@ -4,26 +4,26 @@ from functools import partial
 
 from pyspark.sql import SparkSession
 
-from jobs import __version__
-from jobs.config import Settings
-from jobs.errors import UsageError
-from jobs.partitions import Scope, parse_scope
-from jobs.publishing import in_place
-from jobs.publishing.claims import refuse_half_published
-from jobs.publishing.destination import Change, Holding
-from jobs.publishing.folder import FolderDestination
-from jobs.publishing.outputs import Outputs, open_outputs, refuse_overlaps, replaceable
-from jobs.publishing.plan import Plan
-from jobs.publishing.records import Decoding, RunRecord, column_records
-from jobs.publishing.table import TableDestination
-from jobs.reject_limit import RejectLimit
-from jobs.reporting.summary import Summary, new_summary
-from jobs.routes.choice import Router
-from jobs.routes.staging import Job, Staged
-from jobs.sources.inputs import open_source, targets_in
-from jobs.sources.source import Source
-from jobs.store import Store
-from jobs.tables import PREFIX
+from decant import __version__
+from decant.jobs.config import Settings
+from decant.jobs.errors import UsageError
+from decant.jobs.partitions import Scope, parse_scope
+from decant.jobs.publishing import in_place
+from decant.jobs.publishing.claims import refuse_half_published
+from decant.jobs.publishing.destination import Change, Holding
+from decant.jobs.publishing.folder import FolderDestination
+from decant.jobs.publishing.outputs import Outputs, open_outputs, refuse_overlaps, replaceable
+from decant.jobs.publishing.plan import Plan
+from decant.jobs.publishing.records import Decoding, RunRecord, column_records
+from decant.jobs.publishing.table import TableDestination
+from decant.jobs.reject_limit import RejectLimit
+from decant.jobs.reporting.summary import Summary, new_summary
+from decant.jobs.routes.choice import Router
+from decant.jobs.routes.staging import Job, Staged
+from decant.jobs.sources.inputs import open_source, targets_in
+from decant.jobs.sources.source import Source
+from decant.jobs.store import Store
+from decant.jobs.tables import PREFIX
 
 
 def clean(spark: SparkSession, store: Store, settings: Settings) -> Summary:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from jobs.config import Settings
-from jobs.reporting.terminal import show, table
-from jobs.rows.policy import Policy
-from udfs.explain import Explanation, explain
+from decant.jobs.config import Settings
+from decant.jobs.reporting.terminal import show, table
+from decant.jobs.rows.policy import Policy
+from decant.udfs.explain import Explanation, explain
 
 _DECOYS_SHOWN = 3
 

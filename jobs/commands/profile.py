@@ -5,16 +5,16 @@ from collections import Counter
 import msgspec
 from pyspark.sql import SparkSession
 
-from jobs.config import Settings
-from jobs.errors import UsageError
-from jobs.partitions import parse_scope
-from jobs.publishing.claims import refuse_half_published
-from jobs.publishing.outputs import refuse_overlaps
-from jobs.reporting.summary import ColumnSummary, Summary, new_summary
-from jobs.routes.choice import Router
-from jobs.rows.targets import Target, Work, text_leaves
-from jobs.sources.inputs import open_source, targets_in
-from jobs.store import Store
+from decant.jobs.config import Settings
+from decant.jobs.errors import UsageError
+from decant.jobs.partitions import parse_scope
+from decant.jobs.publishing.claims import refuse_half_published
+from decant.jobs.publishing.outputs import refuse_overlaps
+from decant.jobs.reporting.summary import ColumnSummary, Summary, new_summary
+from decant.jobs.routes.choice import Router
+from decant.jobs.rows.targets import Target, Work, text_leaves
+from decant.jobs.sources.inputs import open_source, targets_in
+from decant.jobs.store import Store
 
 # A charset is worth adding once it explains this share of a column's values that are not plain.
 _WORTHWHILE_SHARE = 0.005

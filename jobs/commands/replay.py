@@ -9,25 +9,25 @@ from msgspec import structs
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from jobs import __version__
-from jobs.config import Settings, covers
-from jobs.errors import UsageError
-from jobs.partitions import NULL_VALUE, as_spark_reads, folder_for, folder_within, parse_scope
-from jobs.publishing import records
-from jobs.publishing.destination import Change, Destination, Holding
-from jobs.publishing.outputs import Outputs, open_outputs, refuse_overlaps
-from jobs.publishing.plan import Plan
-from jobs.publishing.records import RunRecord, column_records
-from jobs.reporting.summary import Summary, new_summary
-from jobs.routes.staging import Staged, StagedFiles, counted, write_frame
-from jobs.routes.udf import tally_accumulator
-from jobs.rows.expressions import named
-from jobs.rows.frames import DecodedFrame
-from jobs.rows.policy import Policy
-from jobs.rows.targets import ERRORS, QUARANTINED_AT, RAW_RECORD, RECORD_PROBLEM, RUN_ID, SOURCE_FILE, Target
-from jobs.run_ids import new_run_id
-from jobs.store import Store
-from udfs.suggest import did_you_mean
+from decant import __version__
+from decant.jobs.config import Settings, covers
+from decant.jobs.errors import UsageError
+from decant.jobs.partitions import NULL_VALUE, as_spark_reads, folder_for, folder_within, parse_scope
+from decant.jobs.publishing import records
+from decant.jobs.publishing.destination import Change, Destination, Holding
+from decant.jobs.publishing.outputs import Outputs, open_outputs, refuse_overlaps
+from decant.jobs.publishing.plan import Plan
+from decant.jobs.publishing.records import RunRecord, column_records
+from decant.jobs.reporting.summary import Summary, new_summary
+from decant.jobs.routes.staging import Staged, StagedFiles, counted, write_frame
+from decant.jobs.routes.udf import tally_accumulator
+from decant.jobs.rows.expressions import named
+from decant.jobs.rows.frames import DecodedFrame
+from decant.jobs.rows.policy import Policy
+from decant.jobs.rows.targets import ERRORS, QUARANTINED_AT, RAW_RECORD, RECORD_PROBLEM, RUN_ID, SOURCE_FILE, Target
+from decant.jobs.run_ids import new_run_id
+from decant.jobs.store import Store
+from decant.udfs.suggest import did_you_mean
 
 
 def replay(spark: SparkSession, store: Store, settings: Settings) -> Summary:

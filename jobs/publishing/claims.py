@@ -11,13 +11,13 @@ from contextlib import contextmanager, suppress
 
 from pyspark.sql import SparkSession
 
-from jobs.errors import DecantError, SupersededError, UsageError, root_cause
-from jobs.partitions import Scope, overlaps, tables_above
-from jobs.publishing import records
-from jobs.publishing.destination import STATE_FOLDER
-from jobs.publishing.plan import Plan, carry_out, changed_files, must_be_undone, undo
-from jobs.store import Store, parent_of
-from jobs.tables import PREFIX
+from decant.jobs.errors import DecantError, SupersededError, UsageError, root_cause
+from decant.jobs.partitions import Scope, overlaps, tables_above
+from decant.jobs.publishing import records
+from decant.jobs.publishing.destination import STATE_FOLDER
+from decant.jobs.publishing.plan import Plan, carry_out, changed_files, must_be_undone, undo
+from decant.jobs.store import Store, parent_of
+from decant.jobs.tables import PREFIX
 
 _TOKEN, _COMMITTED, _PLAN = "running", "committed", "plan.json"
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
-from jobs.partitions import Scope, contains
-from jobs.publishing import records
-from jobs.publishing.plan import Move, Plan
-from jobs.publishing.records import RunRecord
-from jobs.routes.staging import StagedFiles
-from jobs.rows.targets import Target
-from jobs.store import Entry, Store
+from decant.jobs.partitions import Scope, contains
+from decant.jobs.publishing import records
+from decant.jobs.publishing.plan import Move, Plan
+from decant.jobs.publishing.records import RunRecord
+from decant.jobs.routes.staging import StagedFiles
+from decant.jobs.rows.targets import Target
+from decant.jobs.store import Entry, Store
 
 STATE_FOLDER = "_decant"
 

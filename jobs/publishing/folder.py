@@ -7,9 +7,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs import run_ids
-from jobs.errors import UsageError
-from jobs.partitions import (
+from decant.jobs import run_ids
+from decant.jobs.errors import UsageError
+from decant.jobs.partitions import (
     NULL_VALUE,
     Scope,
     canonical,
@@ -21,14 +21,14 @@ from jobs.partitions import (
     tables_above,
     values_of,
 )
-from jobs.publishing.destination import STATE_FOLDER, Change, Destination, Holding
-from jobs.publishing.plan import Move, Plan
-from jobs.publishing.records import RunRecord
-from jobs.routes.staging import StagedFile, write_frame
-from jobs.rows.expressions import conforming
-from jobs.sources.files import read_files
-from jobs.sources.folder import refuse_table_folder
-from jobs.store import Entry, Store, parent_of
+from decant.jobs.publishing.destination import STATE_FOLDER, Change, Destination, Holding
+from decant.jobs.publishing.plan import Move, Plan
+from decant.jobs.publishing.records import RunRecord
+from decant.jobs.routes.staging import StagedFile, write_frame
+from decant.jobs.rows.expressions import conforming
+from decant.jobs.sources.files import read_files
+from decant.jobs.sources.folder import refuse_table_folder
+from decant.jobs.store import Entry, Store, parent_of
 
 _FILE_NAME = re.compile(rf"decant-({run_ids.PATTERN})-\d+(-only-copy)?\.(?:parquet|orc)")
 _SUCCESS = "_SUCCESS"

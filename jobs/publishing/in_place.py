@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from jobs.config import covers
-from jobs.errors import UsageError
-from jobs.partitions import tables_above
-from jobs.publishing.folder import FolderDestination
-from jobs.publishing.records import RunRecord
-from jobs.store import Entry, parent_of
+from decant.jobs.config import covers
+from decant.jobs.errors import UsageError
+from decant.jobs.partitions import tables_above
+from decant.jobs.publishing.folder import FolderDestination
+from decant.jobs.publishing.records import RunRecord
+from decant.jobs.store import Entry, parent_of
 
 
 def files_to_clean(folder: FolderDestination, files: Sequence[Entry], columns: Sequence[str]) -> list[Entry]:

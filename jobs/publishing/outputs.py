@@ -6,16 +6,16 @@ from itertools import combinations
 
 from pyspark.sql import SparkSession
 
-from jobs.config import Settings
-from jobs.errors import UsageError
-from jobs.partitions import Scope, contains, folder_for, values_of
-from jobs.publishing.claims import Claims
-from jobs.publishing.destination import Destination, Holding
-from jobs.publishing.folder import FolderDestination
-from jobs.publishing.records import RunRecord
-from jobs.publishing.table import TableDestination
-from jobs.store import Store, is_hidden
-from jobs.tables import PREFIX, Table
+from decant.jobs.config import Settings
+from decant.jobs.errors import UsageError
+from decant.jobs.partitions import Scope, contains, folder_for, values_of
+from decant.jobs.publishing.claims import Claims
+from decant.jobs.publishing.destination import Destination, Holding
+from decant.jobs.publishing.folder import FolderDestination
+from decant.jobs.publishing.records import RunRecord
+from decant.jobs.publishing.table import TableDestination
+from decant.jobs.store import Store, is_hidden
+from decant.jobs.tables import PREFIX, Table
 
 
 @dataclass

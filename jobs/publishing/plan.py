@@ -6,11 +6,11 @@ import msgspec
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
-from jobs.errors import DecantError
-from jobs.publishing.records import FORMAT_VERSION
-from jobs.sources.files import read_files
-from jobs.store import Entry, Store, parent_of
-from jobs.tables import Table
+from decant.jobs.errors import DecantError
+from decant.jobs.publishing.records import FORMAT_VERSION
+from decant.jobs.sources.files import read_files
+from decant.jobs.store import Entry, Store, parent_of
+from decant.jobs.tables import Table
 
 
 class Move(msgspec.Struct):

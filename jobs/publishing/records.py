@@ -6,9 +6,9 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from pyspark.sql import types as T
 
-from jobs.errors import UsageError
-from jobs.rows.policy import Policy
-from jobs.rows.targets import Target, Work, clean_schema, quarantine_schema, text_leaves
+from decant.jobs.errors import UsageError
+from decant.jobs.rows.policy import Policy
+from decant.jobs.rows.targets import Target, Work, clean_schema, quarantine_schema, text_leaves
 
 FORMAT_VERSION = 1
 Stored = TypeVar("Stored")

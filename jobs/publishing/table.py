@@ -7,17 +7,17 @@ from msgspec import structs
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
-from jobs.errors import UsageError
-from jobs.partitions import NULL_VALUE, Scope, canonical, folder_for, overlaps, values_of
-from jobs.publishing.destination import STATE_FOLDER, Change, Destination, Holding
-from jobs.publishing.plan import Plan, TableOverwrite
-from jobs.publishing.records import RunRecord
-from jobs.publishing.table_limits import check_storage, limits_for
-from jobs.routes.staging import write_frame
-from jobs.rows.policy import Policy
-from jobs.rows.targets import DECLARED_TYPE, Target, Work, with_other_leaves
-from jobs.store import Store
-from jobs.tables import TRANSACTIONAL, Table, conformed, rows_by_folder
+from decant.jobs.errors import UsageError
+from decant.jobs.partitions import NULL_VALUE, Scope, canonical, folder_for, overlaps, values_of
+from decant.jobs.publishing.destination import STATE_FOLDER, Change, Destination, Holding
+from decant.jobs.publishing.plan import Plan, TableOverwrite
+from decant.jobs.publishing.records import RunRecord
+from decant.jobs.publishing.table_limits import check_storage, limits_for
+from decant.jobs.routes.staging import write_frame
+from decant.jobs.rows.policy import Policy
+from decant.jobs.rows.targets import DECLARED_TYPE, Target, Work, with_other_leaves
+from decant.jobs.store import Store
+from decant.jobs.tables import TRANSACTIONAL, Table, conformed, rows_by_folder
 
 
 class TableDestination(Destination):

@@ -4,9 +4,9 @@ import re
 
 from pyspark.sql import types as T
 
-from jobs.errors import UsageError
-from jobs.rows.targets import Limit, Target
-from jobs.tables import Facts
+from decant.jobs.errors import UsageError
+from decant.jobs.rows.targets import Limit, Target
+from decant.jobs.tables import Facts
 
 # Formats that store any value as it is. A Hive text table can be the output too, within its limits.
 _FAITHFUL_FORMATS = ("parquet", "orc", "avro", "delta", "iceberg")

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from jobs import __version__
-from jobs.config import Settings
-from jobs.partitions import parse_scope
-from jobs.run_ids import new_run_id, started_at
+from decant import __version__
+from decant.jobs.config import Settings
+from decant.jobs.partitions import parse_scope
+from decant.jobs.run_ids import new_run_id, started_at
 
 if TYPE_CHECKING:
-    from jobs.publishing.outputs import Outputs
-    from jobs.rows.tally import Tally
-    from jobs.rows.targets import Target
+    from decant.jobs.publishing.outputs import Outputs
+    from decant.jobs.rows.tally import Tally
+    from decant.jobs.rows.targets import Target
 
 FORMAT_VERSION = 1
 _EXAMPLES_SHOWN = 3

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TextIO
 
-from jobs.partitions import folder_for
-from jobs.reporting.summary import ColumnSummary, ExampleSummary, Summary
+from decant.jobs.partitions import folder_for
+from decant.jobs.reporting.summary import ColumnSummary, ExampleSummary, Summary
 
 _VALUE_WIDTH = 60
 _UNSAFE = ("Cc", "Cf", "Cs", "Zl", "Zp")

@@ -11,18 +11,26 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 from pyspark.sql import types as T
 
-from jobs.errors import root_cause
-from jobs.partitions import folder_within
-from jobs.routes.arrow_stores import UnsuitableError, arrow_store
-from jobs.routes.arrow_task import Piece, Reading, convert, profile
-from jobs.routes.arrow_writer import Writing
-from jobs.routes.footers import SPARK_SCHEMA, SPARK_VERSION, alike, read_footers, shared_notes, stored_type, unreachable
-from jobs.routes.staging import Job, Staged, StagedFiles
-from jobs.rows.tally import Tally
-from jobs.rows.targets import Target, clean_schema, quarantine_schema
-from jobs.sources.files import load_files, with_partitions
-from jobs.sources.source import Source
-from jobs.store import Store
+from decant.jobs.errors import root_cause
+from decant.jobs.partitions import folder_within
+from decant.jobs.routes.arrow_stores import UnsuitableError, arrow_store
+from decant.jobs.routes.arrow_task import Piece, Reading, convert, profile
+from decant.jobs.routes.arrow_writer import Writing
+from decant.jobs.routes.footers import (
+    SPARK_SCHEMA,
+    SPARK_VERSION,
+    alike,
+    read_footers,
+    shared_notes,
+    stored_type,
+    unreachable,
+)
+from decant.jobs.routes.staging import Job, Staged, StagedFiles
+from decant.jobs.rows.tally import Tally
+from decant.jobs.rows.targets import Target, clean_schema, quarantine_schema
+from decant.jobs.sources.files import load_files, with_partitions
+from decant.jobs.sources.source import Source
+from decant.jobs.store import Store
 
 _PROBE = "probe"
 _TASK_BYTES = 512 << 20  # Uncompressed, which makes files of a usual size.

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pyarrow import fs
 from pyspark.sql import SparkSession
 
-from jobs.store import Store
+from decant.jobs.store import Store
 
 _HDFS_CLIENT_SETTINGS = (
     r"^(dfs\.(nameservices|ha\.namenodes\.|namenode\.rpc-address|client\.failover\.proxy\.provider|blocksize"

@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jobs.errors import DecantError
-from jobs.partitions import file_uri
-from jobs.routes.arrow_stores import ArrowStore
-from jobs.routes.arrow_writer import FolderWriter, Writing
-from jobs.routes.footers import open_parquet
-from jobs.routes.staging import StagedFile
-from jobs.rows import targets as schemas
-from jobs.rows.cleaning import Refusal, as_binary, clean_leaves, errors_of, rejected_mask
-from jobs.rows.nested import open_leaves
-from jobs.rows.tally import Tally
-from jobs.rows.targets import Target
-from jobs.run_ids import started_at
+from decant.jobs.errors import DecantError
+from decant.jobs.partitions import file_uri
+from decant.jobs.routes.arrow_stores import ArrowStore
+from decant.jobs.routes.arrow_writer import FolderWriter, Writing
+from decant.jobs.routes.footers import open_parquet
+from decant.jobs.routes.staging import StagedFile
+from decant.jobs.rows import targets as schemas
+from decant.jobs.rows.cleaning import Refusal, as_binary, clean_leaves, errors_of, rejected_mask
+from decant.jobs.rows.nested import open_leaves
+from decant.jobs.rows.tally import Tally
+from decant.jobs.rows.targets import Target
+from decant.jobs.run_ids import started_at
 
 _BATCH_ROWS, _BATCH_BYTES = 1 << 16, 16 << 20
 _PROBE_ROWS = 256

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jobs.partitions import join
-from jobs.routes.arrow_stores import ArrowStore
-from jobs.routes.staging import StagedFile
+from decant.jobs.partitions import join
+from decant.jobs.routes.arrow_stores import ArrowStore
+from decant.jobs.routes.staging import StagedFile
 
 _ROW_GROUP_ROWS, _ROW_GROUP_BYTES = 1 << 20, 64 << 20
 _MOST_SLICES = 128  # Up to here, slicing around rejected rows beats copying the others.

@@ -3,14 +3,14 @@
 from pyspark.sql import SparkSession
 from pyspark.sql import types as T
 
-from jobs.errors import UsageError
-from jobs.routes import arrow, udf
-from jobs.routes.arrow_stores import UnsuitableError
-from jobs.routes.staging import Job, Staged
-from jobs.rows.tally import Tally
-from jobs.rows.targets import Target
-from jobs.sources.source import Source
-from jobs.store import Store
+from decant.jobs.errors import UsageError
+from decant.jobs.routes import arrow, udf
+from decant.jobs.routes.arrow_stores import UnsuitableError
+from decant.jobs.routes.staging import Job, Staged
+from decant.jobs.rows.tally import Tally
+from decant.jobs.rows.targets import Target
+from decant.jobs.sources.source import Source
+from decant.jobs.store import Store
 
 
 class Router:

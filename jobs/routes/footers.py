@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import types as T
 
-from jobs.routes.arrow_stores import ArrowStore, UnsuitableError
+from decant.jobs.routes.arrow_stores import ArrowStore, UnsuitableError
 
 SPARK_SCHEMA, SPARK_VERSION = b"org.apache.spark.sql.parquet.row.metadata", b"org.apache.spark.version"
 _LEGACY_CALENDAR = (b"org.apache.spark.legacyDateTime", b"org.apache.spark.legacyINT96")

@@ -10,9 +10,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs.rows.expressions import holding_only, leaves_of, named, with_leaves
-from jobs.rows.targets import RAW_RECORD, RECORD_PROBLEM, Target
-from jobs.sources.source import FILE_NAME
+from decant.jobs.rows.expressions import holding_only, leaves_of, named, with_leaves
+from decant.jobs.rows.targets import RAW_RECORD, RECORD_PROBLEM, Target
+from decant.jobs.sources.source import FILE_NAME
 
 _NOTE = "_decant_note"
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
-from jobs.errors import DecantError
-from jobs.partitions import as_spark_reads, folder_within
-from jobs.rows.expressions import quoted
-from jobs.rows.tally import Tally
-from jobs.rows.targets import Target
-from jobs.session import session_settings
-from jobs.sources.files import load_files
-from jobs.sources.source import Source
-from jobs.store import Store
+from decant.jobs.errors import DecantError
+from decant.jobs.partitions import as_spark_reads, folder_within
+from decant.jobs.rows.expressions import quoted
+from decant.jobs.rows.tally import Tally
+from decant.jobs.rows.targets import Target
+from decant.jobs.session import session_settings
+from decant.jobs.sources.files import load_files
+from decant.jobs.sources.source import Source
+from decant.jobs.store import Store
 
 _WRITE_SETTINGS = {
     # Spark's default, INT96, is deprecated, and other readers misread its early and late years.

@@ -4,16 +4,16 @@ from pyspark import Accumulator, AccumulatorParam
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from jobs.routes.notes import noted, without_notes
-from jobs.routes.staging import Job, Staged, StagedFile, counted, write_frame
-from jobs.rows.frames import DecodedFrame
-from jobs.rows.tally import Tally
-from jobs.rows.targets import Target, clean_schema
-from jobs.run_ids import started_at
-from jobs.sources.files import read_files
-from jobs.sources.source import FILE_NAME, Source
-from jobs.sources.table import without_empty_values
-from jobs.store import Store
+from decant.jobs.routes.notes import noted, without_notes
+from decant.jobs.routes.staging import Job, Staged, StagedFile, counted, write_frame
+from decant.jobs.rows.frames import DecodedFrame
+from decant.jobs.rows.tally import Tally
+from decant.jobs.rows.targets import Target, clean_schema
+from decant.jobs.run_ids import started_at
+from decant.jobs.sources.files import read_files
+from decant.jobs.sources.source import FILE_NAME, Source
+from decant.jobs.sources.table import without_empty_values
+from decant.jobs.store import Store
 
 _VERDICT = "decant_verdict"
 

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from jobs.rows.nested import Indices, Leaves
-from jobs.rows.tally import Tally
-from jobs.rows.targets import ERROR_FIELDS, Target, Work
-from udfs.arrays import DecodedColumn, decode_column
+from decant.jobs.rows.nested import Indices, Leaves
+from decant.jobs.rows.tally import Tally
+from decant.jobs.rows.targets import ERROR_FIELDS, Target, Work
+from decant.udfs.arrays import DecodedColumn, decode_column
 
 
 class Refusal(NamedTuple):

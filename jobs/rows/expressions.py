@@ -6,7 +6,7 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs.rows.targets import Each, Steps
+from decant.jobs.rows.targets import Each, Steps
 
 
 def quoted(name: str) -> str:

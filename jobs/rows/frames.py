@@ -10,13 +10,13 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs.rows import targets as schemas
-from jobs.rows.cleaning import Refusal, as_binary, clean_leaves, errors_of, refuse, rejected_mask
-from jobs.rows.expressions import conforming, leaves_of, named, with_leaves
-from jobs.rows.nested import open_leaves
-from jobs.rows.tally import Tally
-from jobs.rows.targets import ERRORS, RAW_RECORD, RECORD_PROBLEM, Each, Target, Work
-from udfs.spark import vectorized
+from decant.jobs.rows import targets as schemas
+from decant.jobs.rows.cleaning import Refusal, as_binary, clean_leaves, errors_of, refuse, rejected_mask
+from decant.jobs.rows.expressions import conforming, leaves_of, named, with_leaves
+from decant.jobs.rows.nested import open_leaves
+from decant.jobs.rows.tally import Tally
+from decant.jobs.rows.targets import ERRORS, RAW_RECORD, RECORD_PROBLEM, Each, Target, Work
+from decant.udfs.spark import vectorized
 
 _RESULT = "_decant_result"
 # The UDF answers null for a value that stays as it is, so only changed text travels back. For a value that becomes

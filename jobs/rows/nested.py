@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from jobs.rows.targets import Each, Steps
+from decant.jobs.rows.targets import Each, Steps
 
 Indices = NDArray[np.intp]
 

@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from jobs.errors import UsageError
-from udfs.options import Options
-from udfs.suggest import did_you_mean
+from decant.jobs.errors import UsageError
+from decant.udfs.options import Options
+from decant.udfs.suggest import did_you_mean
 
 ON_UNDECODABLE = ("quarantine", "keep", "null")
 

@@ -7,11 +7,11 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from jobs.errors import UsageError
-from jobs.rows.frames import DecodedFrame
-from jobs.rows.policy import Policy
-from jobs.rows.targets import SOURCE_FILE, find_targets
-from jobs.run_ids import new_run_id
+from decant.jobs.errors import UsageError
+from decant.jobs.rows.frames import DecodedFrame
+from decant.jobs.rows.policy import Policy
+from decant.jobs.rows.targets import SOURCE_FILE, find_targets
+from decant.jobs.run_ids import new_run_id
 
 
 def split(

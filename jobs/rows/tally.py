@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from udfs.arrays import DecodedColumn
+from decant.udfs.arrays import DecodedColumn
 
 EXAMPLE_LENGTH = 200
 _EXAMPLES_PER_BATCH = 5

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from pyspark.sql import types as T
 
-from jobs.errors import UsageError
-from jobs.rows.policy import Policy
-from udfs.suggest import did_you_mean
+from decant.jobs.errors import UsageError
+from decant.jobs.rows.policy import Policy
+from decant.udfs.suggest import did_you_mean
 
 ERRORS, RUN_ID, SOURCE_FILE, QUARANTINED_AT = "_errors", "_run_id", "_source_file", "_quarantined_at"
 # Raw logs only: a line that could not be split into fields, and why not.

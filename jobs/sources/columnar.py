@@ -11,13 +11,13 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs.errors import UsageError
-from jobs.routes.arrow_stores import UnsuitableError, arrow_store
-from jobs.routes.footers import ARROW_FAILURES, open_parquet
-from jobs.rows.expressions import named
-from jobs.sources.files import load_files, read_files, with_partitions
-from jobs.sources.source import FILE_NAME, Source
-from jobs.store import Store
+from decant.jobs.errors import UsageError
+from decant.jobs.routes.arrow_stores import UnsuitableError, arrow_store
+from decant.jobs.routes.footers import ARROW_FAILURES, open_parquet
+from decant.jobs.rows.expressions import named
+from decant.jobs.sources.files import load_files, read_files, with_partitions
+from decant.jobs.sources.source import FILE_NAME, Source
+from decant.jobs.store import Store
 
 _REMEDIES = {
     "timestamp[ns": "Write it in microseconds; in pandas, with to_parquet(coerce_timestamps='us').",

@@ -6,14 +6,14 @@ from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs.config import Settings
-from jobs.errors import UsageError
-from jobs.rows.expressions import named, quoted
-from jobs.rows.targets import RECORD_PROBLEM
-from jobs.session import session_settings
-from jobs.sources.files import load_files, with_partitions
-from jobs.sources.header import Layout, find_layout
-from jobs.sources.lines import (
+from decant.jobs.config import Settings
+from decant.jobs.errors import UsageError
+from decant.jobs.rows.expressions import named, quoted
+from decant.jobs.rows.targets import RECORD_PROBLEM
+from decant.jobs.session import session_settings
+from decant.jobs.sources.files import load_files, with_partitions
+from decant.jobs.sources.header import Layout, find_layout
+from decant.jobs.sources.lines import (
     BYTEWISE,
     LENIENT_CHARSETS,
     LINE,
@@ -24,7 +24,7 @@ from jobs.sources.lines import (
     read_lines,
     with_gbk_backslashes_escaped,
 )
-from jobs.sources.source import FILE_NAME, Source
+from decant.jobs.sources.source import FILE_NAME, Source
 
 _CORRUPT, _PARTS = "_decant_corrupt", "_decant_parts"
 # Unicode's two noncharacters. Spark's parser ends a line at the first; the second is our "no such text".

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import types as T
 
-from jobs.session import session_settings
+from decant.jobs.session import session_settings
 
 # A cluster that skips bad files would lose their rows without a word.
 STRICT = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}

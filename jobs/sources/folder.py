@@ -6,14 +6,14 @@ from typing import get_args
 
 from pyspark.sql import DataFrame, SparkSession
 
-from jobs.config import InputFormat, Settings
-from jobs.errors import UsageError
-from jobs.partitions import Scope, contains, folder_for, folder_within, join, overlaps, values_of
-from jobs.sources.columnar import read_columnar
-from jobs.sources.raw_logs import read_raw_log
-from jobs.sources.source import TEXT_FORMATS, Source
-from jobs.store import Entry, Store, is_hidden, parent_of
-from udfs.suggest import did_you_mean
+from decant.jobs.config import InputFormat, Settings
+from decant.jobs.errors import UsageError
+from decant.jobs.partitions import Scope, contains, folder_for, folder_within, join, overlaps, values_of
+from decant.jobs.sources.columnar import read_columnar
+from decant.jobs.sources.raw_logs import read_raw_log
+from decant.jobs.sources.source import TEXT_FORMATS, Source
+from decant.jobs.store import Entry, Store, is_hidden, parent_of
+from decant.udfs.suggest import did_you_mean
 
 # A log beside the files says which of them count, so reading or replacing the files alone would go wrong.
 _TABLE_LOGS = {

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from jobs.config import Settings
-from jobs.errors import UsageError
-from jobs.rows.policy import Policy
-from jobs.sources.lines import Head
-from udfs.arrays import decode_column
+from decant.jobs.config import Settings
+from decant.jobs.errors import UsageError
+from decant.jobs.rows.policy import Policy
+from decant.jobs.sources.lines import Head
+from decant.udfs.arrays import decode_column
 
 _LINES_LOOKED_AT = 50
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from pyspark.sql import SparkSession
 from pyspark.sql import types as T
 
-from jobs.config import Settings
-from jobs.partitions import Scope
-from jobs.rows.policy import Policy
-from jobs.rows.targets import Target, Work, find_targets, with_other_leaves
-from jobs.sources.folder import folder_source, list_input
-from jobs.sources.source import Source
-from jobs.sources.table import table_source
-from jobs.store import Entry, Store
-from jobs.tables import PREFIX, Table
+from decant.jobs.config import Settings
+from decant.jobs.partitions import Scope
+from decant.jobs.rows.policy import Policy
+from decant.jobs.rows.targets import Target, Work, find_targets, with_other_leaves
+from decant.jobs.sources.folder import folder_source, list_input
+from decant.jobs.sources.source import Source
+from decant.jobs.sources.table import table_source
+from decant.jobs.store import Entry, Store
+from decant.jobs.tables import PREFIX, Table
 
 
 def open_source(

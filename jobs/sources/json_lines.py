@@ -8,10 +8,10 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs.errors import UsageError
-from jobs.rows.targets import RECORD_PROBLEM
-from jobs.session import session_settings
-from jobs.sources.lines import (
+from decant.jobs.errors import UsageError
+from decant.jobs.rows.targets import RECORD_PROBLEM
+from decant.jobs.session import session_settings
+from decant.jobs.sources.lines import (
     BYTEWISE,
     LINE,
     RECORD,
@@ -21,7 +21,7 @@ from jobs.sources.lines import (
     read_lines,
     with_gbk_backslashes_escaped,
 )
-from jobs.sources.source import Source
+from decant.jobs.sources.source import Source
 
 Type = TypeVar("Type", bound=T.DataType)
 _CORRUPT = "_decant_corrupt"

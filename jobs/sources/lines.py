@@ -9,13 +9,13 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs.errors import UsageError, root_cause
-from jobs.rows.expressions import is_utf8, named
-from jobs.session import session_settings
-from jobs.sources.files import load_files, with_partitions
-from jobs.sources.source import FILE_NAME, Source
-from jobs.store import Store
-from udfs.charsets import CODECS, canonical_name
+from decant.jobs.errors import UsageError, root_cause
+from decant.jobs.rows.expressions import is_utf8, named
+from decant.jobs.session import session_settings
+from decant.jobs.sources.files import load_files, with_partitions
+from decant.jobs.sources.source import FILE_NAME, Source
+from decant.jobs.store import Store
+from decant.udfs.charsets import CODECS, canonical_name
 
 RAW, LINE, RECORD = "_decant_raw", "_decant_line", "_decant_record"
 # True where a line is not UTF-8 and was read as ISO-8859-1, one character for each byte.

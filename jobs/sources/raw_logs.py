@@ -4,16 +4,16 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs.config import Settings
-from jobs.errors import UsageError
-from jobs.rows.expressions import leaves_of, named, quoted, with_leaves
-from jobs.rows.targets import RAW_RECORD, RECORD_PROBLEM, text_leaves
-from jobs.sources.delimited import parse_delimited
-from jobs.sources.json_lines import parse_json_lines
-from jobs.sources.lines import BYTEWISE, LINE, RAW, RECORD, Head, read_heads
-from jobs.sources.source import FILE_NAME, Source
-from jobs.store import Store
-from udfs.suggest import did_you_mean
+from decant.jobs.config import Settings
+from decant.jobs.errors import UsageError
+from decant.jobs.rows.expressions import leaves_of, named, quoted, with_leaves
+from decant.jobs.rows.targets import RAW_RECORD, RECORD_PROBLEM, text_leaves
+from decant.jobs.sources.delimited import parse_delimited
+from decant.jobs.sources.json_lines import parse_json_lines
+from decant.jobs.sources.lines import BYTEWISE, LINE, RAW, RECORD, Head, read_heads
+from decant.jobs.sources.source import FILE_NAME, Source
+from decant.jobs.store import Store
+from decant.udfs.suggest import did_you_mean
 
 
 def read_raw_log(spark: SparkSession, store: Store, settings: Settings, source: Source) -> DataFrame:

@@ -7,9 +7,9 @@ from functools import cached_property
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from jobs.partitions import folder_within
-from jobs.rows.targets import RAW_RECORD, RECORD_PROBLEM
-from jobs.store import Entry
+from decant.jobs.partitions import folder_within
+from decant.jobs.rows.targets import RAW_RECORD, RECORD_PROBLEM
+from decant.jobs.store import Entry
 
 FILE_NAME = "_decant_file"
 TEXT_FORMATS = ("csv", "tsv", "jsonl")

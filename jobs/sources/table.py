@@ -7,15 +7,15 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from jobs.errors import UsageError
-from jobs.partitions import Scope, canonical, folder_for, folder_within, overlaps, values_of
-from jobs.rows.expressions import named
-from jobs.rows.targets import DECLARED_TYPE
-from jobs.sources.files import STRICT
-from jobs.sources.source import FILE_NAME, Source
-from jobs.store import Entry, Store, parent_of
-from jobs.tables import Table
-from udfs.suggest import did_you_mean
+from decant.jobs.errors import UsageError
+from decant.jobs.partitions import Scope, canonical, folder_for, folder_within, overlaps, values_of
+from decant.jobs.rows.expressions import named
+from decant.jobs.rows.targets import DECLARED_TYPE
+from decant.jobs.sources.files import STRICT
+from decant.jobs.sources.source import FILE_NAME, Source
+from decant.jobs.store import Entry, Store, parent_of
+from decant.jobs.tables import Table
+from decant.udfs.suggest import did_you_mean
 
 
 def table_source(spark: SparkSession, store: Store, table: Table, scope: Scope) -> Source:

@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from jobs.session import session_settings, start_spark
+from decant.jobs.session import session_settings, start_spark
 
 COLUMNS = ["item", "query"]
 # Spark's fastest way to write, which Decant uses too: no sort before a partitioned write, and no INT96.
@@ -70,7 +70,7 @@ def series_map_job(spark, source, target):
 
 
 def decant(command, spark, source, target):
-    from jobs.cli import main
+    from decant.jobs.cli import main
 
     outputs = ["--output", f"{target}/clean", "--quarantine", f"{target}/rejected"] if "clean" in command else []
     with redirect_stdout(sys.stderr):

@@ -14,7 +14,7 @@ from urllib.parse import quote_plus, unquote_to_bytes
 import numpy as np
 import pyarrow as pa
 
-from udfs import decode, decode_array
+from decant import decode, decode_array
 
 BATCH_ROWS = 50_000
 # Joined at random, with a number, these make names that are nearly all distinct.
@@ -75,7 +75,7 @@ def compare(name: str, values: list[str]) -> None:
 
 
 def start_up() -> None:
-    command = [sys.executable, "-c", "import udfs; udfs.decode_array; udfs.decode('%D6%D0')"]
+    command = [sys.executable, "-c", "import decant; decant.decode_array; decant.decode('%D6%D0')"]
     with tempfile.TemporaryDirectory() as cache:
         start = partial(subprocess.run, command, env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True)
         print(f"new process, no cache: {seconds(start):.2f} s; with the cache: {seconds(start):.2f} s")

@@ -4,8 +4,7 @@ import sys
 
 from pyspark.sql import SparkSession
 
-from jobs import split
-from udfs import decode_udf
+from decant import decode_udf, split
 
 if __name__ == "__main__":
     url, folder = sys.argv[1:]

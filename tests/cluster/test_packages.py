@@ -10,7 +10,7 @@ from tests.cluster.processes import PARTS, run
 
 def test_the_packed_environment_holds_no_spark(unpacked):
     names = {path.name for path in (unpacked.parents[1] / "lib").iterdir()}
-    assert {"jobs", "udfs", "numba", "pyarrow"} <= names
+    assert {"decant", "numba", "pyarrow"} <= names
     assert not {"pyspark", "py4j"} & names
 
 
@@ -33,5 +33,7 @@ def test_installing_beside_a_platforms_spark_adds_no_other(tmp_path, dist):
     installed = {entry["metadata"]["name"] for entry in json.loads((tmp_path / "report.json").read_text())["install"]}
     assert "spark-decant" in installed
     assert not {"pyspark", "pyspark-client", "py4j"} & installed
-    found = run([python, "-c", "import jobs.runner, pyspark; print(pyspark.__file__)"], tmp_path / "import.log", {})
+    found = run(
+        [python, "-c", "import decant.jobs.runner, pyspark; print(pyspark.__file__)"], tmp_path / "import.log", {}
+    )
     assert str(tmp_path / "platform/pyspark") in found

@@ -3,8 +3,8 @@
 import pytest
 from pyspark.sql import SparkSession
 
-from jobs.session import prepare_local_environment, session_settings
-from jobs.store import Store
+from decant.jobs.session import prepare_local_environment, session_settings
+from decant.jobs.store import Store
 from tests.cluster.events import (
     CLEANED,
     CLEANED_WITH_BIG5,

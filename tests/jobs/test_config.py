@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from jobs.arguments import parse_arguments
-from jobs.config import load_settings
-from jobs.errors import UsageError
-from jobs.reject_limit import RejectLimit
+from decant.jobs.arguments import parse_arguments
+from decant.jobs.config import load_settings
+from decant.jobs.errors import UsageError
+from decant.jobs.reject_limit import RejectLimit
 
 CONFIG = """
 columns = ["item", "payload"]

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from jobs.store import Store
+from decant.jobs.store import Store
 from tests.scenarios import SCENARIOS
 from tests.support import CLEAN, CUT, GBK, IN_PLACE, contents, ids, leftovers, snapshot, write_items
 

@@ -9,7 +9,7 @@ import msgspec
 import pyarrow.parquet as pq
 import pytest
 
-from jobs.cli import main
+from decant.jobs.cli import main
 from tests.sample import wide_purchases
 from tests.support import BIG5, CLEAN, CUT, GBK, TEXT, UTF8, rows, snapshot, write, write_items
 
@@ -80,7 +80,7 @@ def test_values_stay_text_in_the_report_and_on_the_terminal(decant, tmp_path, co
 
 
 def test_explain_shows_both_readings_and_starts_no_spark():
-    program = "import sys; from jobs.cli import main; main(sys.argv[1:]); assert 'pyspark' not in sys.modules"
+    program = "import sys; from decant.jobs.cli import main; main(sys.argv[1:]); assert 'pyspark' not in sys.modules"
     command = [sys.executable, "-X", "utf8", "-c", program, "explain", "%CD%BC%C6%AC"]
     shown = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
     assert "CD BC C6 AC" in shown and "ͼƬ" in shown and "Result: 图片" in shown

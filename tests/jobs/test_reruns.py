@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from jobs.publishing.claims import Claims
+from decant.jobs.publishing.claims import Claims
 from tests.support import (
     BIG5,
     BIG5_TEXT,

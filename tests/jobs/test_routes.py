@@ -10,11 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
-from jobs.routes import arrow, arrow_task
-from jobs.rows import frames
-from jobs.session import session_settings
+from decant import decode
+from decant.jobs.routes import arrow, arrow_task
+from decant.jobs.rows import frames
+from decant.jobs.session import session_settings
 from tests.support import BIG5, CLEAN, CUT, GBK, TEXT, UTF8, data_files, dying_once, ids, rows, write, write_items
-from udfs import decode
 
 EVERY_TYPE = [
     "true", "1Y", "2S", "3", "4L", "float('nan')", "-0.0D", "1.50BD", "cast(1.5 AS decimal(15, 3))",

@@ -2,7 +2,7 @@ import pytest
 from chispa import assert_df_equality
 from pyspark.sql import types as T
 
-from jobs import split
+from decant import split
 from tests.support import BIG5, BIG5_TEXT, CUT, GBK, TEXT, ids, items, write_items
 
 

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import pyarrow as pa
 
-from udfs import Options
-from udfs.arrays import decode_column
+from decant import Options
+from decant.udfs.arrays import decode_column
 
 WORDS = ["轮回石", "图片", "学习", "中華", "价格", "连衣裙", "誠實"]
 CODECS = ["utf-8", "gbk", "gb18030", "big5", "utf-16", "utf-16-be"]

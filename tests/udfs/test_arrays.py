@@ -5,9 +5,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from udfs import Options, decode, decode_array
-from udfs.arrays import decode_column
-from udfs.options import MAX_VALUE_BYTES
+from decant import Options, decode, decode_array
+from decant.udfs.arrays import decode_column
+from decant.udfs.options import MAX_VALUE_BYTES
 
 VALUES = ["轮回石", None, "%C2%D6%BB%D8%CA%AF", "", "%E8%BD%AE%E5%9B", "a+%2B", "100%", None, "Sch%F6nberg", "end"]
 EXPECTED = [

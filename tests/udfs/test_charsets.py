@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from udfs import Options, decode, decode_array
-from udfs.arrays import decode_column
-from udfs.charset_tables import DOUBLE_BYTE, FOUR_BYTE
-from udfs.charsets import CODECS
+from decant import Options, decode, decode_array
+from decant.udfs.arrays import decode_column
+from decant.udfs.charset_tables import DOUBLE_BYTE, FOUR_BYTE
+from decant.udfs.charsets import CODECS
 
 VECTORS = Path(__file__).parents[3] / "shared" / "vectors"
 needs_vectors = pytest.mark.skipif(not VECTORS.is_dir(), reason="WHATWG's indexes are not part of the project")

@@ -1,5 +1,5 @@
-from udfs import Options
-from udfs.explain import explain
+from decant import Options
+from decant.udfs.explain import explain
 
 
 def test_it_shows_each_reading_and_the_choice() -> None:

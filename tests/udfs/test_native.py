@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from udfs.native import cache
+from decant.udfs.native import cache
 
 ROOT = Path(__file__).parents[2]
-DECODE = "import sys, udfs; assert udfs.decode('%D6%D0%CE%C4').text == '中文'; print('numba' in sys.modules)"
-FINGERPRINT = "from udfs.native.loader import fingerprint; print(fingerprint())"
+DECODE = "import sys, decant; assert decant.decode('%D6%D0%CE%C4').text == '中文'; print('numba' in sys.modules)"
+FINGERPRINT = "from decant.udfs.native.loader import fingerprint; print(fingerprint())"
 
 
 def python(*arguments: str, cwd: Path, env: dict[str, str]) -> str:
@@ -31,23 +31,25 @@ def folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
 
 
 def test_from_a_zip_without_home_only_the_first_process_compiles(tmp_path: Path) -> None:
-    archive = shutil.make_archive(str(tmp_path / "decant"), "zip", ROOT, "udfs")
+    archive = shutil.make_archive(
+        str(tmp_path / "decant"), "zip", shutil.copytree(ROOT / "decant", tmp_path / "copy/decant").parent
+    )
     env = {"PYTHONPATH": archive, "TMPDIR": str(tmp_path)}
-    code = f"{DECODE}; assert 'decant.zip' in udfs.__file__"
+    code = f"{DECODE}; assert 'decant.zip' in decant.__file__"
     assert [python("-c", code, cwd=tmp_path, env=env) for _ in range(2)] == ["True", "False"]
 
 
 def test_a_change_to_any_kernel_module_changes_the_cache_entry(tmp_path: Path) -> None:
-    shutil.copytree(ROOT / "udfs", tmp_path / "udfs")
+    shutil.copytree(ROOT / "decant", tmp_path / "decant")
     before = python("-c", FINGERPRINT, cwd=tmp_path, env={})
     assert python("-c", FINGERPRINT, cwd=tmp_path, env={"NUMBA_BOUNDSCHECK": "1"}) != before
-    with (tmp_path / "udfs/kernel/weights.py").open("a") as file:
+    with (tmp_path / "decant/udfs/kernel/weights.py").open("a") as file:
         file.write("DOUBT = 0\n")
     assert python("-c", FINGERPRINT, cwd=tmp_path, env={}) != before
 
 
 def test_the_kernel_imports_nothing_that_the_fingerprint_misses() -> None:
-    code = "import sys, udfs.kernel.rows; print(*{m.split('.')[1] for m in sys.modules if m.startswith('udfs.')})"
+    code = "import sys, decant.udfs.kernel.rows; print(*{m.split('.')[2] for m in sys.modules if '.udfs.' in m})"
     assert set(python("-c", code, cwd=ROOT, env={}).split()) == {"kernel", "native"}
 
 
@@ -81,6 +83,6 @@ def test_a_fuzz_run_stays_within_bounds() -> None:
     python("-m", "tests.udfs.fuzz", cwd=ROOT, env=env)
 
     # The checks are really on: a kernel that is lied to about its buffers fails.
-    code = "import udfs.batch as b; b.workbench()._work.units.size = 1; import udfs; udfs.decode('%D6%D0')"
+    code = "import decant.udfs.batch as b; b.workbench()._work.units.size = 1; import decant; decant.decode('%D6%D0')"
     with pytest.raises(AssertionError, match="failed a bounds check"):
         python("-c", code, cwd=ROOT, env=env)

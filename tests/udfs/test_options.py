@@ -5,8 +5,8 @@ from typing import Any
 
 import pytest
 
-from udfs import Options
-from udfs.charsets import CODECS, canonical_name
+from decant import Options
+from decant.udfs.charsets import CODECS, canonical_name
 
 
 @pytest.mark.parametrize(
@@ -53,5 +53,5 @@ def test_equal_options_are_interchangeable() -> None:
 
 
 def test_checking_options_imports_nothing_heavy() -> None:
-    code = "import sys, udfs.options; assert not {'numpy', 'pyarrow', 'numba', 'pyspark'} & set(sys.modules)"
+    code = "import sys, decant.udfs.options; assert not {'numpy', 'pyarrow', 'numba', 'pyspark'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -8,9 +8,9 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from decant import Options, decode, decode_array
+from decant.udfs.explain import explain
 from tests.udfs.fuzz import FRAGMENTS, OPTION_SETS, WORDS
-from udfs import Options, decode, decode_array
-from udfs.explain import explain
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 import pytest
 
-from udfs import Options, decode, decode_array
-from udfs.explain import explain
+from decant import Options, decode, decode_array
+from decant.udfs.explain import explain
 
 CASES = [
     json.loads(line)

@@ -6,9 +6,9 @@ from urllib.parse import quote, quote_plus, unquote_to_bytes
 import pyarrow as pa
 import pytest
 
+from decant import Options, batch, decode_array
+from decant.udfs.plan import plan_for
 from tests.udfs.fuzz import WORDS, hostile_value
-from udfs import Options, batch, decode_array
-from udfs.plan import plan_for
 
 
 def test_the_judgement_agrees_with_the_shortcut(monkeypatch: pytest.MonkeyPatch) -> None:

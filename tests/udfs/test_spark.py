@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyspark.sql import functions as F
 
+from decant import decode, decode_udf
 from tests.support import GBK, TEXT
-from udfs import decode, decode_udf
 
 RULES = [
     json.loads(line)

@@ -1,1 +1,1 @@
-"""The decoding logic: plain Python functions, which `udfs.native` compiles into one loop."""
+"""The decoding logic: plain Python functions, which `decant.udfs.native` compiles into one loop."""

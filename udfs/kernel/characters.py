@@ -3,9 +3,9 @@
 They read units: bytes with flags. A reader returns the character, or `INVALID` or `CUT`, and the units that it took.
 """
 
-from udfs.kernel.state import ByteOrder, Candidate, Form, Work
-from udfs.kernel.syntax import RAW
-from udfs.native.language import Bytes, Shorts, compiled, inlined
+from decant.udfs.kernel.state import ByteOrder, Candidate, Form, Work
+from decant.udfs.kernel.syntax import RAW
+from decant.udfs.native.language import Bytes, Shorts, compiled, inlined
 
 BYTE = 0xFF
 BARE = 0x100  # It was not escaped.

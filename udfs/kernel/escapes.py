@@ -1,9 +1,9 @@
 """Turns a stretch of the current text into units, and notes how unlike an encoder's work it is."""
 
-from udfs.kernel import weights
-from udfs.kernel.characters import BARE, BYTE, UNICODE, is_surrogate, join_surrogates, utf8_byte, utf8_width
-from udfs.kernel.state import Work
-from udfs.kernel.syntax import (
+from decant.udfs.kernel import weights
+from decant.udfs.kernel.characters import BARE, BYTE, UNICODE, is_surrogate, join_surrogates, utf8_byte, utf8_width
+from decant.udfs.kernel.state import Work
+from decant.udfs.kernel.syntax import (
     ESCAPED,
     LOWER_A,
     LOWER_D,
@@ -19,7 +19,7 @@ from udfs.kernel.syntax import (
     plus_is_space,
     traits_at,
 )
-from udfs.native.language import compiled, inlined
+from decant.udfs.native.language import compiled, inlined
 
 UNICODE_ESCAPE_WIDTH = 6
 

@@ -1,11 +1,11 @@
 """Chooses among the readings of the units. Each function returns an outcome and leaves the choice in `winner`."""
 
-from udfs.kernel import weights
-from udfs.kernel.outcomes import Guess, Reason
-from udfs.kernel.plausibility import UNLIMITED, read
-from udfs.kernel.state import Candidate, Form, Role, Work
-from udfs.kernel.syntax import Trait
-from udfs.native.language import compiled
+from decant.udfs.kernel import weights
+from decant.udfs.kernel.outcomes import Guess, Reason
+from decant.udfs.kernel.plausibility import UNLIMITED, read
+from decant.udfs.kernel.state import Candidate, Form, Role, Work
+from decant.udfs.kernel.syntax import Trait
+from decant.udfs.native.language import compiled
 
 
 @compiled

@@ -3,15 +3,15 @@
 Each function returns an outcome. One without a charset or a reason means that there was nothing to decode.
 """
 
-from udfs.kernel import weights
-from udfs.kernel.characters import BARE, BOM, SILENT, UNICODE, is_illegal, read_character, write_utf8
-from udfs.kernel.escapes import load_bytes, unescape
-from udfs.kernel.judgement import first_fit, judge
-from udfs.kernel.outcomes import CHARSET_BITS, GUESS_BITS, PLAIN, REASON_BITS, Guess, Reason
-from udfs.kernel.plausibility import UNLIMITED, read
-from udfs.kernel.shortcut import UNCLEAR, UNTIDY, UNTIDY_ASCII, decode_clear_escapes, decode_clear_units
-from udfs.kernel.state import Work
-from udfs.kernel.syntax import (
+from decant.udfs.kernel import weights
+from decant.udfs.kernel.characters import BARE, BOM, SILENT, UNICODE, is_illegal, read_character, write_utf8
+from decant.udfs.kernel.escapes import load_bytes, unescape
+from decant.udfs.kernel.judgement import first_fit, judge
+from decant.udfs.kernel.outcomes import CHARSET_BITS, GUESS_BITS, PLAIN, REASON_BITS, Guess, Reason
+from decant.udfs.kernel.plausibility import UNLIMITED, read
+from decant.udfs.kernel.shortcut import UNCLEAR, UNTIDY, UNTIDY_ASCII, decode_clear_escapes, decode_clear_units
+from decant.udfs.kernel.state import Work
+from decant.udfs.kernel.syntax import (
     BACKSLASH,
     NUL,
     PERCENT,
@@ -23,7 +23,7 @@ from udfs.kernel.syntax import (
     is_url,
     plus_is_space,
 )
-from udfs.native.language import compiled, copy_bytes, observe
+from decant.udfs.native.language import compiled, copy_bytes, observe
 
 SIGNS_OF_DOUBT = UNTIDY | UNTIDY_ASCII | Trait.CUT_ESCAPE
 

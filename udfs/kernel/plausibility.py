@@ -7,12 +7,12 @@ each new script pays for that script.
 
 from enum import IntEnum
 
-from udfs.kernel import weights
-from udfs.kernel.characters import BARE, CUT, INVALID, SILENT, UNICODE, is_illegal, read_character
-from udfs.kernel.outcomes import Reason
-from udfs.kernel.state import Candidate, Form, Model, Reading, Role, Work
-from udfs.kernel.syntax import LOWER_A, LOWER_Z, NUL
-from udfs.native.language import compiled, inlined
+from decant.udfs.kernel import weights
+from decant.udfs.kernel.characters import BARE, CUT, INVALID, SILENT, UNICODE, is_illegal, read_character
+from decant.udfs.kernel.outcomes import Reason
+from decant.udfs.kernel.state import Candidate, Form, Model, Reading, Role, Work
+from decant.udfs.kernel.syntax import LOWER_A, LOWER_Z, NUL
+from decant.udfs.native.language import compiled, inlined
 
 
 class Kind(IntEnum):

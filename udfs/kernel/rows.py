@@ -1,10 +1,10 @@
 """The loops over a batch. Runs of plain values are skimmed, and copied only once some value has changed."""
 
-from udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, NULL, REASON_BITS
-from udfs.kernel.state import Plus, Wording, Work
-from udfs.kernel.syntax import BACKSLASH, NUL, PERCENT, PLUS
-from udfs.kernel.value import decode_value
-from udfs.native.language import Bytes, compiled, copy_bytes, entry, inlined
+from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, NULL, REASON_BITS
+from decant.udfs.kernel.state import Plus, Wording, Work
+from decant.udfs.kernel.syntax import BACKSLASH, NUL, PERCENT, PLUS
+from decant.udfs.kernel.value import decode_value
+from decant.udfs.native.language import Bytes, compiled, copy_bytes, entry, inlined
 
 WINDOW_BYTES = 4096
 WORD_BYTES = 8

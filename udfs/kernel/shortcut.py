@@ -3,13 +3,13 @@
 Each function writes to the output and returns an outcome, or returns `UNCLEAR` and leaves the value to the judgement.
 """
 
-from udfs.kernel import weights
-from udfs.kernel.characters import CUT, read_table, read_utf8, write_utf8
-from udfs.kernel.outcomes import Guess
-from udfs.kernel.plausibility import pair_bonus, stand_in
-from udfs.kernel.state import Work
-from udfs.kernel.syntax import ESCAPED, PERCENT, PLUS, SPACE, Trait, hex_pair, plus_is_space
-from udfs.native.language import Bytes, compiled, inlined
+from decant.udfs.kernel import weights
+from decant.udfs.kernel.characters import CUT, read_table, read_utf8, write_utf8
+from decant.udfs.kernel.outcomes import Guess
+from decant.udfs.kernel.plausibility import pair_bonus, stand_in
+from decant.udfs.kernel.state import Work
+from decant.udfs.kernel.syntax import ESCAPED, PERCENT, PLUS, SPACE, Trait, hex_pair, plus_is_space
+from decant.udfs.native.language import Bytes, compiled, inlined
 
 UNCLEAR = -1
 NOT_UTF8 = -2

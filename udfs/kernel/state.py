@@ -3,7 +3,7 @@
 from ctypes import Structure
 from enum import IntEnum
 
-from udfs.native.language import Buffer, Bytes, Ints, Longs, Shorts, struct
+from decant.udfs.native.language import Buffer, Bytes, Ints, Longs, Shorts, struct
 
 
 class Form(IntEnum):
@@ -43,7 +43,7 @@ class Candidate(Structure):
     role: int
     form: int
     byte_order: int
-    table: Shorts  # See `udfs.charset_tables.decoding_table`.
+    table: Shorts  # See `decant.udfs.charset_tables.decoding_table`.
     costs: Bytes  # Of each character, in this language.
     prior: int
     ceiling: int  # The most that a character costs, before DECORATIVE_BYTE for each of its bytes.
@@ -57,7 +57,7 @@ class Candidates(Buffer[Candidate]):
 
 @struct
 class Model(Structure):
-    """What all languages share; see `udfs.kernel.plausibility`."""
+    """What all languages share; see `decant.udfs.kernel.plausibility`."""
 
     kinds: Bytes
     folds: Shorts
@@ -69,7 +69,7 @@ class Model(Structure):
 
 @struct
 class Shortcut(Structure):
-    """The evidence by which clear cases skip the judgement; see `udfs.evidence`."""
+    """The evidence by which clear cases skip the judgement; see `decant.udfs.evidence`."""
 
     charset: int  # Zero if there is no such shortcut.
     table: Shorts
@@ -86,7 +86,7 @@ class Plan(Structure):
     model: Model
     utf8: Shortcut
     double_byte: Shortcut
-    traits: Ints  # See `udfs.kernel.syntax.trait_table`.
+    traits: Ints  # See `decant.udfs.kernel.syntax.trait_table`.
     hex_values: Ints
     encodable: Bytes  # What target_charset can store. Empty if it can store anything.
     ascii_charset: int  # Reported when the escapes are all ASCII.
@@ -140,7 +140,7 @@ class Work(Structure):
     in_url: bool
     plus: int
 
-    units: Shorts  # The bytes that the layer stands for, with flags; see `udfs.kernel.characters`.
+    units: Shorts  # The bytes that the layer stands for, with flags; see `decant.udfs.kernel.characters`.
     origins: Ints  # Where in the text each unit is spelt.
     count: int
     traits: int

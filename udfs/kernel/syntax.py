@@ -3,8 +3,8 @@
 import string
 from enum import IntEnum
 
-from udfs.kernel.state import Plus, Work
-from udfs.native.language import Bytes, compiled, inlined
+from decant.udfs.kernel.state import Plus, Work
+from decant.udfs.native.language import Bytes, compiled, inlined
 
 NUL, SPACE, PERCENT, PLUS, SLASH, COLON, QUESTION_MARK, BACKSLASH = b"\0 %+/:?\\"
 QUOTE, LOWER_A, LOWER_D, LOWER_F, LOWER_U, LOWER_X, LOWER_Z = b'"adfuxz'

@@ -4,14 +4,14 @@ The last step is always to find the text plain, by the test that a fresh value g
 cleaning once.
 """
 
-from udfs.kernel.characters import read_utf8
-from udfs.kernel.escapes import load_bytes
-from udfs.kernel.layer import decode_layer, decode_raw_bytes, keep_text, merge
-from udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, PLAIN, REASON_BITS, Guess, Reason
-from udfs.kernel.shortcut import UNCLEAR, decode_clear_escapes
-from udfs.kernel.state import Plus, Work
-from udfs.kernel.syntax import NUL, PERCENT, PLUS, SPACE, Trait, is_url
-from udfs.native.language import Bytes, compiled, copy_bytes, inlined, observe
+from decant.udfs.kernel.characters import read_utf8
+from decant.udfs.kernel.escapes import load_bytes
+from decant.udfs.kernel.layer import decode_layer, decode_raw_bytes, keep_text, merge
+from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, PLAIN, REASON_BITS, Guess, Reason
+from decant.udfs.kernel.shortcut import UNCLEAR, decode_clear_escapes
+from decant.udfs.kernel.state import Plus, Work
+from decant.udfs.kernel.syntax import NUL, PERCENT, PLUS, SPACE, Trait, is_url
+from decant.udfs.native.language import Bytes, compiled, copy_bytes, inlined, observe
 
 MAX_LAYERS = 8
 GROWTH = 3  # One byte of a layer gives at most three of UTF-8, as 0x80 gives €.

@@ -15,8 +15,8 @@ from numba.core import compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from udfs.native.language import ENTRIES, FUNCTIONS
-from udfs.native.lowering import define, numba_type
+from decant.udfs.native.language import ENTRIES, FUNCTIONS
+from decant.udfs.native.lowering import define, numba_type
 
 
 @cache

@@ -13,10 +13,10 @@ from typing import Any
 import llvmlite
 from llvmlite import binding as llvm
 
-from udfs.native import cache
+from decant.udfs.native import cache
 
 # The kernel imports nothing from outside these packages, so their source settles its machine code.
-SOURCE_PACKAGES = ("udfs.kernel", "udfs.native")
+SOURCE_PACKAGES = ("decant.udfs.kernel", "decant.udfs.native")
 
 # Numba's calling convention: the places for a result and an exception, then the arguments. It returns a status.
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -42,7 +42,7 @@ def _machine_code() -> tuple[Any, dict[str, Any]]:
     name = f"kernel-{fingerprint()}"
     stored = cache.load(name)
     if stored is None:
-        from udfs.native.compiler import compile_object
+        from decant.udfs.native.compiler import compile_object
 
         symbols, object_code = compile_object()
         stored = json.dumps(symbols).encode() + b"\n" + object_code

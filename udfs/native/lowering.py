@@ -1,4 +1,4 @@
-"""Teaches Numba the types of `udfs.native.language`."""
+"""Teaches Numba the types of `decant.udfs.native.language`."""
 
 import ctypes
 import operator
@@ -19,7 +19,7 @@ from numba.extending import (
     type_callable,
 )
 
-from udfs.native.language import Buffer, copy_bytes, observe
+from decant.udfs.native.language import Buffer, copy_bytes, observe
 
 _BYTE, _LONG = ir.IntType(8), ir.IntType(64)
 _POINTER = _BYTE.as_pointer()

@@ -6,7 +6,7 @@ import pyspark
 import pytest
 from pyspark.sql import SparkSession
 
-from jobs.session import prepare_local_environment
+from decant.jobs.session import prepare_local_environment
 from tests.cluster.processes import PARTS
 from tests.conftest import QUICK_JVM
 

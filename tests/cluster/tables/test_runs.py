@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobs.tables import Table
+from decant.jobs.tables import Table
 from tests.support import BIG5, BIG5_TEXT, CUT, GBK, TEXT
 
 COLUMNS = "id BIGINT, item STRING COMMENT 'what was bought', dt DATE"

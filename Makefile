@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 DEMO := build/demo
 export SPARK_LOCAL_IP := 127.0.0.1
 
-.PHONY: help install demo test test-oldest test-kills lint bench lock
+.PHONY: help install demo test test-oldest test-kills lint bench soak lock
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 16
@@ -42,6 +42,9 @@ lint: install ## Run ruff on all code and strict mypy on the source
 
 bench: install ## Time the kernel and the job beside the alternatives; ONLY=shapes,text picks parts
 	$(BIN)/python -m tests.benchmarks.run $(ONLY)
+
+soak: install ## Repeat a large ORC run 40 times, and dump every stack if one stalls (needs jstack and py-spy)
+	$(BIN)/python -m tests.benchmarks.soak 40
 
 lock: ## Resolve the lock files again; needs uv
 	uv pip compile -q --universal --python-version 3.10 --no-header --no-annotate \

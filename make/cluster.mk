@@ -5,7 +5,7 @@ QUIET_PIP := -m pip --quiet --disable-pip-version-check
 CLUSTER_PYTEST := $(VENV)/bin/python -m pytest --override-ini addopts=--import-mode=importlib --durations=10
 COPY_JAR := mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy
 
-.PHONY: dist test-cluster test-cluster-oldest test-without-hadoop cluster-parts lock-cluster
+.PHONY: dist test-cluster test-histories test-cluster-oldest test-without-hadoop cluster-parts lock-cluster
 
 dist: install ## Build the wheel, main.py and a packed environment for spark-submit, in dist/
 	PIP_DISABLE_PIP_VERSION_CHECK=1 $(VENV)/bin/python tools/dist.py $(DIST)
@@ -13,6 +13,9 @@ dist: install ## Build the wheel, main.py and a packed environment for spark-sub
 test-cluster: dist cluster-parts ## Test on standalone Spark, YARN, HDFS, S3, Hive, Delta, Iceberg and Airflow (needs Maven)
 	DECANT_DIST=$(DIST) $(CLUSTER_PYTEST) tests/cluster --ignore tests/cluster/tables
 	PYTHONPATH=$(abspath $(CLUSTER)/spark) $(CLUSTER_PYTEST) tests/cluster/tables
+
+test-histories: install $(CLUSTER)/jars/.done $(CLUSTER)/spark/.done ## Check 210 random histories of folders and tables against a model (needs Maven)
+	PYTHONPATH=$(abspath $(CLUSTER)/spark) $(CLUSTER_PYTEST) --numprocesses 2 tests/cluster/tables/histories.py
 
 test-cluster-oldest: ## Run the standalone and table tests on Python 3.10 and Spark 3.5 (needs Maven)
 	$(MAKE) test-without-hadoop DIST=build/dist-oldest \

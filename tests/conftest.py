@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from decant.jobs.cli import main
+from tests.databases import Database
 
 # Short jobs never repay the optimizing compiler.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
@@ -15,7 +16,7 @@ QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSeri
 def spark(tmp_path_factory):
     from pyspark.sql import SparkSession
 
-    from decant.jobs.session import prepare_local_environment
+    from decant.jobs.cli.spark import prepare_local_environment
 
     prepare_local_environment()
     home = tmp_path_factory.mktemp("spark")
@@ -66,3 +67,27 @@ def decant(spark, capsys, tmp_path, tmp_path_factory):
 @pytest.fixture(params=["udf", "arrow"])
 def route(request):
     return request.param
+
+
+@pytest.fixture
+def before_publishing(monkeypatch):
+    """Do something once, between the next run's staging and its publish."""
+    from decant.jobs.publishing.claims import Claims
+
+    def arrange(action):
+        publish = Claims.publish
+
+        def interrupted(*arguments):
+            monkeypatch.setattr(Claims, "publish", publish)
+            action()
+            publish(*arguments)
+
+        monkeypatch.setattr(Claims, "publish", interrupted)
+
+    return arrange
+
+
+@pytest.fixture(params=["hive"])
+def db(request, spark, decant):
+    """A database for Hive tables. tests/cluster/tables runs the same tests on more kinds."""
+    return Database(spark, decant, request.param)

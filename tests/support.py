@@ -23,8 +23,9 @@ def write(path, table=None, **columns):
     pq.write_table(pa.table(columns) if table is None else table, path)
 
 
-def write_items(path, *items, first_id=1):
-    write(path, id=pa.array(range(first_id, first_id + len(items)), pa.int64()), item=pa.array(items, pa.string()))
+def write_items(path, *items, first_id=1, **others):
+    ids = pa.array(range(first_id, first_id + len(items)), pa.int64())
+    write(path, id=ids, item=pa.array(items, pa.string()), **others)
 
 
 def data_files(folder):
@@ -59,7 +60,7 @@ def snapshot(folder):
 
 
 def leftovers(root):
-    return [*root.glob("*/_decant/staging/*"), *root.glob("*/_decant/claims/*")]
+    return [*root.glob("*/.decant/staging/*"), *root.glob("*/.decant/claims/*")]
 
 
 def dying_once(work, marker):

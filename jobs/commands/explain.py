@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 
-from decant.jobs.config import Settings
 from decant.jobs.reporting.terminal import show, table
-from decant.jobs.rows.policy import Policy
+from decant.jobs.rows.policy import Columns, Policy
 from decant.udfs.explain import Explanation, explain
 
 _DECOYS_SHOWN = 3
 
 
-def explain_value(value: str, settings: Settings) -> None:
+def explain_value(value: str, columns: Columns) -> None:
     # A shell hands over bytes that are not UTF-8 as surrogates.
     original = value.encode("utf-8", "surrogateescape")
     is_text = original.decode("utf-8", "replace") == value
-    options = Policy.of(**settings.chosen_for(settings.columns[0] if len(settings.columns) == 1 else "")).options
+    options = Policy.of(**columns.keywords_for(columns.names[0] if len(columns.names) == 1 else "")).options
     show(_lines(explain(value if is_text else original, options)))
 
 

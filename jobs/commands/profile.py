@@ -1,20 +1,21 @@
 """`decant profile`: decode without writing, and propose a config."""
 
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import msgspec
-from pyspark.sql import SparkSession
 
-from decant.jobs.config import Settings
+from decant.jobs.commands.run import Run
 from decant.jobs.errors import UsageError
-from decant.jobs.partitions import parse_scope
-from decant.jobs.publishing.claims import refuse_half_published
-from decant.jobs.publishing.outputs import refuse_overlaps
-from decant.jobs.reporting.summary import ColumnSummary, Summary, new_summary
+from decant.jobs.publishing.outputs import open_input
+from decant.jobs.reporting.summary import ColumnSummary, Status, Summary
 from decant.jobs.routes.choice import Router
-from decant.jobs.rows.targets import Target, Work, text_leaves
-from decant.jobs.sources.inputs import open_source, targets_in
-from decant.jobs.store import Store
+from decant.jobs.rows.policy import Columns
+from decant.jobs.rows.targets import Target, Treatment, text_leaves
+from decant.jobs.sources.inputs import Origin
+from decant.jobs.sources.options import Input
 
 # A charset is worth adding once it explains this share of a column's values that are not plain.
 _WORTHWHILE_SHARE = 0.005
@@ -22,30 +23,29 @@ _WORTHWHILE_SHARE = 0.005
 _NOT_CARRIED = ("columns", "column", "partition", "sample", "summary", "report", "write_config", "verbose")
 
 
-def profile(spark: SparkSession, store: Store, settings: Settings) -> Summary:
-    scope = parse_scope(settings.partition)
-    refuse_half_published(spark, store, settings.input, scope)
-    source = open_source(spark, store, settings, scope)
-    files = {"summary": settings.summary, "report": settings.report}
-    refuse_overlaps(store, {"input": [source.name]}, files | {"new config": settings.write_config})
-    router = Router(spark, store, source, settings.route)
-    everything = [leaf.name for leaf in text_leaves(router.schema) if leaf.column not in source.partition_columns]
+def profile(run: Run, given: Input, columns: Columns, settings: Mapping[str, Any]) -> None:
+    origin, summary = Origin(run.store, given), run.summary
+    summary.input, scope = origin.name, origin.scope(run.scope)
+    source = open_input(run.store, origin, scope, columns, settings.get("staging", ""))
+    run.delivery.check_paths({"input": origin.places | source.places})
+    everything = [leaf.name for leaf in text_leaves(source.schema) if leaf.column not in source.partition_columns]
     if not everything:
-        raise UsageError(f"The input {source.name} has no text columns.")
-    policies = msgspec.structs.replace(settings, columns=settings.columns or everything).policies()
-    targets = targets_in(source, router.schema, policies, settings)
-    tally = router.tally(targets, settings.sample)
+        raise UsageError(f"The input {source.name} has no text columns, so there is nothing to decode.")
+    targets, router = (
+        source.targets(replace(columns, names=columns.names or everything)),
+        Router(run.store, run.options.route),
+    )
+    tally = router.tally(source, targets, run.options.sample)
 
-    summary = new_summary("profile", settings, source.name)
-    summary.status, summary.route, summary.route_reason = "dry_run", router.route, router.reason
+    summary.status, summary.route, summary.route_reason = Status.DRY_RUN, router.route, router.reason
     summary.add(tally, targets)
     affected = [
         target
         for target in targets
-        if target.work is Work.DECODE and _is_affected(summary.columns[target.name], target, source.is_raw_log)
+        if target.treatment is Treatment.DECODE
+        and _is_affected(summary.columns[target.name], target, source.is_raw_log)
     ]
-    summary.config = _config(settings, affected, summary, tally.counts) if affected else ""
-    return summary
+    summary.config = _config(settings, columns, affected, summary, tally.counts) if affected else ""
 
 
 def _is_affected(column: ColumnSummary, target: Target, is_raw_log: bool) -> bool:
@@ -57,15 +57,22 @@ def _is_affected(column: ColumnSummary, target: Target, is_raw_log: bool) -> boo
     return encoded > 0 and column.plain + encoded + unlisted > 9 * (undecodable - unlisted)
 
 
-def _config(settings: Settings, affected: list[Target], summary: Summary, counts: dict[str, Counter[str]]) -> str:
-    defaults, given = msgspec.structs.asdict(Settings()), msgspec.structs.asdict(settings)
-    config = {name: value for name, value in given.items() if value != defaults[name] and name not in _NOT_CARRIED}
+def _config(
+    settings: Mapping[str, Any],
+    columns: Columns,
+    affected: list[Target],
+    summary: Summary,
+    counts: dict[str, Counter[str]],
+) -> str:
+    config = {name: value for name, value in settings.items() if value != {} and name not in _NOT_CARRIED}
     config["columns"] = [target.name for target in affected]
     config["column"] = {}
     for target in affected:
         column, options = summary.columns[target.name], target.policy.options
-        section = {name: value for name, value in settings.chosen_for(target.name).items() if config.get(name) != value}
-        section["plus"] = settings.chosen_for(target.name).get("plus") or _plus_setting(counts[target.name])
+        section = {
+            name: value for name, value in columns.keywords_for(target.name).items() if config.get(name) != value
+        }
+        section["plus"] = columns.keywords_for(target.name).get("plus") or _plus_setting(counts[target.name])
         least = _WORTHWHILE_SHARE * (sum(column.charsets.values()) + sum(column.reasons.values()))
         # The commonest only: the others are often the same text, mistaken for a neighbouring charset.
         likely = Counter(column.likely_charsets)

@@ -1,107 +1,95 @@
-"""What a run needs of its output and its quarantine, whether folders or tables."""
+"""What a run needs of its output and its quarantine, whether they are published as files or by a commit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import types as T
-
-from decant.jobs.partitions import Scope, contains
 from decant.jobs.publishing import records
 from decant.jobs.publishing.plan import Move, Plan
-from decant.jobs.publishing.records import RunRecord
-from decant.jobs.routes.staging import StagedFiles
-from decant.jobs.rows.targets import Target
-from decant.jobs.store import Entry, Store
+from decant.jobs.publishing.records import RecordBook, RunRecord
+from decant.jobs.routes.staging import StagedFiles, Staging
+from decant.jobs.sources.source import Part
+from decant.jobs.storage.catalog import Table
+from decant.jobs.storage.frames import FileFormat
+from decant.jobs.storage.listing import DataFile
+from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.store import Store
 
-STATE_FOLDER = "_decant"
+# Every reader skips a folder whose name starts with a dot. Impala reads one that starts with an underscore.
+STATE_FOLDER = ".decant"
+OLD_STATE_FOLDER = "_decant"  # That of format version 1, and still the default for tables, outside their folders.
 
 
-class Holding(NamedTuple):
-    """A file of a folder, or a partition of a table."""
+class Existing(NamedTuple):
+    """Rows that a destination holds: a file, or a partition of a Delta or Iceberg table."""
 
-    folder: str  # In its canonical spelling.
+    partition: Partition
     label: str
-    run_id: str | None  # The run that wrote it, if Decant did.
-    file: Entry | None = None
+    record: RunRecord | None = None  # Of the run that wrote them, if Decant did.
+    runs: frozenset[str] = frozenset()  # The runs whose rows are all still here.
+    file: DataFile | None = None
     is_only_copy: bool = False  # Quarantined by an in-place run.
     is_altered: bool = False  # Someone has since added or removed rows.
 
 
-class Change(NamedTuple):
-    """New rows for a destination."""
+class Replacement(NamedTuple):
+    """What becomes of all that a destination holds in a run's scope."""
 
+    old: list[Existing]
+    kept: list[Existing]
+    partitions: Sequence[Partition] = ()  # Those that the new rows stand for, even if they have none.
+    is_complete: bool = False  # Whether the new rows are all that those partitions are to hold.
+    access_like: Sequence[DataFile] = ()  # Whose owner and mode the new files take, if not that of the existing ones.
+
+
+class Change(NamedTuple):
     record: RunRecord
     staged: StagedFiles
-    schema: T.StructType
-    staging: str
+    staging: Staging
+    replacement: Replacement
 
 
 class Destination(ABC):
-    name: str  # A qualified path, or `table:NAME`.
-    location: str  # Where the data lies, if that is known.
-    state: str  # The folder for run records and staging.
+    table: Table | None = None
 
-    def __init__(self, spark: SparkSession, store: Store) -> None:
-        self._spark, self._store = spark, store
-        self._records: dict[str, RunRecord | None] = {}
+    def __init__(self, store: Store, name: str, states: Sequence[str]) -> None:
+        self._store, self.name = store, name  # A qualified path, or `table:NAME`.
+        self.states = list(dict.fromkeys(states))  # The folders for claims and records, the current one first.
+        self.workspace = states[0]  # Where rows are staged.
+        self.records = RecordBook(store, self.states)
+        self.places = {name}  # Where the data lies, as far as it has been listed.
 
-    @property
-    def places(self) -> list[str]:
-        return [self.name, self.location]
-
-    def with_limits(self, schema: T.StructType, targets: list[Target]) -> list[Target]:
-        """The targets, held to what this destination can store."""
-        return targets
+    def key(self, partition: Partition) -> Partition:
+        """The partition as this destination spells it."""
+        return partition.typed(self.table.facts.types) if self.table and self.table.is_present else partition
 
     @abstractmethod
-    def holdings(self, scope: Scope) -> list[Holding]:
-        """What a run on this scope would replace."""
+    def file_format(self, record: RunRecord, source_format: str) -> FileFormat:
+        """How to stage rows for this destination."""
 
     @abstractmethod
-    def read(self, holdings: Sequence[Holding], record: RunRecord, schema: T.StructType) -> DataFrame: ...
+    def existing(self, scope: Partition) -> list[Existing]: ...
+
+    def unlisted(self, partitions: Iterable[Partition]) -> list[Existing]:
+        """Files that no reader sees now, and that would become part of these partitions."""
+        return []
 
     @abstractmethod
-    def staging_format(self, record: RunRecord) -> str: ...
+    def read(self, existing: Sequence[Existing], record: RunRecord) -> tuple[str, list[Part]]:
+        """The format and the rows."""
 
     @abstractmethod
-    def add(self, plan: Plan, change: Change, kept: Sequence[Holding]) -> None:
-        """Plan to add rows beside what is there."""
+    def plan(self, plan: Plan, change: Change) -> None: ...
 
-    @abstractmethod
-    def replace(
-        self, plan: Plan, change: Change, old: Sequence[Holding], kept: Sequence[Holding], *, whole_scope: bool
-    ) -> None:
-        """Plan to put rows in place of `old`."""
-
-    def record(self, run_id: str | None) -> RunRecord | None:
-        if run_id and not self._records.get(run_id):
-            path = self._record_path(run_id)
-            exists = self._store.exists(path)
-            self._records[run_id] = records.decode(self._store.read(path), RunRecord, path) if exists else None
-        return self._records[run_id] if run_id else None
-
-    def is_known(self) -> bool:
-        """Whether any run has published here."""
-        return bool(self._store.entries(f"{self.state}/runs"))
-
-    def runs_behind(self, holding: Holding) -> set[str]:
-        """The runs whose clean rows a holding has."""
-        record = self.record(holding.run_id)
-        return set(filter(None, [holding.run_id, *(record.carries.get(holding.folder, []) if record else [])]))
-
-    def forget(self, plan: Plan, old: Sequence[Holding], scope: Scope) -> None:
-        """Plan to delete the records of runs that have nothing left once `old`, all there is in scope, is gone."""
-        for run_id in {holding.run_id for holding in old}:
-            record = self.record(run_id)
-            if record and contains(scope, record.partition):
-                plan.deletes += filter(None, [self._store.entry(self._record_path(record.run_id))])
-
-    def _add_record(self, plan: Plan, record: RunRecord, staging: str) -> None:
-        staged = f"{staging}/record-{record.run_id}.json"
+    def _plan_record(self, plan: Plan, record: RunRecord, staging: Staging) -> None:
+        staged = f"{staging.folder}/record-{record.run_id}.json"
         self._store.write(staged, records.encode(record))
-        plan.moves.append(Move(staged, self._record_path(record.run_id)))
+        plan.moves.append(Move(staged, self.records.paths(record.run_id)[0]))
 
-    def _record_path(self, run_id: str) -> str:
-        return f"{self.state}/runs/{run_id}.json"
+    def _plan_forgetting(self, plan: Plan, change: Change) -> None:
+        """Delete the records of runs that have nothing left."""
+        old, kept = ({one.record.run_id: one.record for one in side if one.record} for side in change.replacement[:2])
+        scope = Partition.of(change.record.partition)
+        for run_id, record in old.items():
+            if run_id not in kept and scope.contains(Partition.of(record.partition)):
+                plan.deletes += filter(None, map(self._store.entry, self.records.paths(run_id)))

@@ -1,101 +1,122 @@
-"""The output and the quarantine together: where they are, and what a run may replace in them."""
+"""The output and the quarantine together: the steps that every command that writes them takes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TypeVar
 
-from pyspark.sql import SparkSession
-
-from decant.jobs.config import Settings
 from decant.jobs.errors import UsageError
-from decant.jobs.partitions import Scope, contains, folder_for, values_of
 from decant.jobs.publishing.claims import Claims
-from decant.jobs.publishing.destination import Destination, Holding
-from decant.jobs.publishing.folder import FolderDestination
+from decant.jobs.publishing.commits import CommitDestination
+from decant.jobs.publishing.destination import Change, Replacement
+from decant.jobs.publishing.folder import states_of
+from decant.jobs.publishing.opening import open_destination, state_root, table_state
+from decant.jobs.publishing.options import OutputOptions
+from decant.jobs.publishing.overlaps import refuse_overlaps
+from decant.jobs.publishing.plan import Plan
 from decant.jobs.publishing.records import RunRecord
-from decant.jobs.publishing.table import TableDestination
-from decant.jobs.store import Store, is_hidden
-from decant.jobs.tables import PREFIX, Table
+from decant.jobs.publishing.table_fit import check_fits, check_partitions, with_limits
+from decant.jobs.publishing.upgrade import move_old_state, read_plan
+from decant.jobs.routes.staging import Job, Staged, Staging
+from decant.jobs.rows.policy import Columns
+from decant.jobs.sources.inputs import Origin
+from decant.jobs.sources.source import Source
+from decant.jobs.storage.partitions import Partition, roots_above
+from decant.jobs.storage.store import Store
+
+Prepared = TypeVar("Prepared")
 
 
-@dataclass
 class Outputs:
-    clean: Destination
-    quarantine: Destination
-    claims: Claims
+    def __init__(self, store: Store, options: OutputOptions, scope: Partition, provider: str = "") -> None:
+        """A missing output table follows `provider`, the input's, and a missing quarantine follows the output."""
+        self._store = store
+        self.clean = clean = open_destination(store, options.output, options.staging, provider)
+        if clean.table:
+            provider = clean.provider if isinstance(clean, CommitDestination) else ""
+        self.quarantine = open_destination(store, options.quarantine, options.staging, provider)
+        self.scope = clean.table.scope(scope) if clean.table and clean.table.is_present else scope
+        workspaces = [clean.workspace, self.quarantine.workspace, *self.quarantine.states]
+        self._claims, *self._old_claims = (Claims(store, state, workspaces, self.scope) for state in clean.states)
 
-    def prepare(self, record: RunRecord, source_format: str, folders: Sequence[str]) -> None:
-        """Check that existing tables fit the rows, and choose a format for missing ones: that of the table before."""
-        decoding = record.decoding
-        sides = (
-            (self.clean, decoding.clean_schema, "output"),
-            (self.quarantine, decoding.quarantine_schema, "quarantine"),
-        )
-        for destination, schema, role in sides:
-            if isinstance(destination, TableDestination):
-                destination.check_fits(schema, decoding.partition_columns, folders, role)
-                source_format = destination.choose_provider(source_format)
+    @property
+    def places(self) -> dict[str, Collection[str]]:
+        return {"output": self.clean.places, "quarantine": self.quarantine.places}
 
-    def staging(self, run_id: str) -> tuple[str, str]:
-        """Each destination stages on its own store, so that publishing is only renames."""
-        return self.claims.staging(run_id), self.claims.staging(run_id, self.quarantine.state)
+    def refuse_overlaps(self, input_places: Collection[str] = ()) -> None:
+        refuse_overlaps({"input": input_places} | self.places)
 
+    def is_half_published(self) -> bool:
+        return any(claims.unfinished() for claims in (self._claims, *self._old_claims))
 
-def open_outputs(spark: SparkSession, store: Store, settings: Settings, output: str, scope: Scope) -> Outputs:
-    clean, quarantine = (_destination(spark, store, name, settings.staging) for name in (output, settings.quarantine))
-    return Outputs(clean, quarantine, Claims(spark, store, [clean.state, quarantine.state], scope))
+    @contextmanager
+    def claimed(self, run_id: str, prepare: Callable[[], Prepared], *, may_discard: bool = False) -> Iterator[Prepared]:
+        """Take over the scope, and only then let `prepare` list what is there."""
+        read = partial(read_plan, self._store)
+        for claims in (*self._old_claims, self._claims):
+            claims.finish_interrupted(read, may_discard=may_discard)
+        if others := self._claims.in_scope():
+            try:  # A wrong command must not stop a run that is under way.
+                prepare()
+            except UsageError:
+                if self._claims.in_scope() == others and not self.is_half_published():
+                    raise
+            except Exception:
+                pass  # That run may have replaced what this one was looking at.
+        for claims in self._old_claims:
+            claims.stop_others(read)
+        with self._claims.held_by(run_id, read):
+            yield prepare()
 
-
-def _destination(spark: SparkSession, store: Store, name: str, staging: str) -> Destination:
-    if name.startswith(PREFIX):
-        return TableDestination(spark, store, Table(spark, name), staging)
-    folder = FolderDestination(spark, store, store.qualified(name))
-    folder.check_usable()
-    return folder
-
-
-def refuse_overlaps(store: Store, places: dict[str, list[str]], files: dict[str, str]) -> None:
-    """`places` has the names and locations of the data. `files`, such as the summary, may hide among it as `_name`."""
-    qualified = {role: [store.qualified(path)] for role, path in files.items() if path}
-    for role, (path,) in qualified.items():
-        if (entry := store.entry(path)) and entry.is_folder:
-            raise UsageError(f"The {role} must be a file, and {path} is a folder.")
-        if entry and store.read(path, most_bytes=3) in (b"PAR", b"ORC"):
-            raise UsageError(f"The {role} would overwrite the data in {path}.")
-    for (role, ours), (other_role, theirs) in combinations((places | qualified).items(), 2):
-        for one, other in ((one, other) for one in ours for other in theirs if one and other):
-            inside = other.startswith(f"{one}/")
-            if inside and other_role in files and any(map(is_hidden, other.removeprefix(one).split("/"))):
-                continue
-            if one == other or inside or one.startswith(f"{other}/"):
-                advice = " To rewrite the input, use --in-place." if (role, other_role) == ("input", "output") else ""
-                raise UsageError(f"The {role} ({one}) and the {other_role} ({other}) overlap.{advice}")
-
-
-def replaceable(destination: Destination, ours: RunRecord, overwrite: bool) -> tuple[list[Holding], list[Holding]]:
-    """Split what is in scope into what this run replaces and what it keeps, or refuse to touch it."""
-    old: list[Holding] = []
-    kept: list[Holding] = []
-    for holding in destination.holdings(ours.partition):
-        if not contains(ours.partition, values_of(holding.folder)):
-            raise UsageError(f"{holding.label} is in no partition like {folder_for(ours.partition)}. Move it away.")
-        theirs = destination.record(holding.run_id)
-        if theirs and (theirs.role, theirs.input, theirs.output) == (ours.role, ours.input, ours.output):
-            stranger = "has been changed since Decant wrote it" if holding.is_altered else ""
-        elif theirs:
-            stranger = f"is the {theirs.role} of another job, from {theirs.input} to {theirs.output}"
-        else:
-            stranger = "was not written by Decant"
-        if holding.is_only_copy and (stranger or (theirs and _binary_columns(theirs) != _binary_columns(ours))):
-            raise UsageError(
-                f"{holding.label} has the only copy of rows from an in-place run on another input or other columns. "
-                "Use another quarantine."
+    def job(self, run_id: str, source: Source, record: RunRecord) -> Job:
+        """What to stage for this record, once it is clear that existing tables fit the rows."""
+        stagings, file_format = [], source.format
+        for destination, side in ((self.clean, record), (self.quarantine, record.for_quarantine())):
+            if destination.table:
+                check_fits(destination.table, side, source)
+            stagings.append(
+                Staging(self._claims.staging(run_id, destination.workspace), destination.file_format(side, file_format))
             )
-        if stranger and not overwrite:
-            raise UsageError(f"{holding.label} {stranger}. Pass --overwrite to replace it.")
-        (kept if holding.is_only_copy else old).append(holding)
-    return old, kept
+            file_format = stagings[-1].format.name if destination.table else file_format
+        schema, targets = record.decoding.input_schema, record.decoding.targets()
+        if self.clean.table and self.clean.table.is_present:
+            targets = with_limits(self.clean.table.facts, schema, targets)
+        return Job(run_id, source, schema, targets, record.decoding.partition_columns, stagings[0], stagings[1])
+
+    def plan(
+        self, plan: Plan, record: RunRecord, job: Job, staged: Staged, clean: Replacement, quarantine: Replacement
+    ) -> Plan:
+        for table in filter(None, (self.clean.table, self.quarantine.table)):
+            check_partitions(table, staged.partitions)
+        # The quarantine goes first: in place, it is about to hold the only copy of its rows.
+        self.quarantine.plan(plan, Change(record.for_quarantine(), staged.quarantine, job.quarantine, quarantine))
+        self.clean.plan(plan, Change(record, staged.clean, job.clean, clean))
+        return plan
+
+    def publish(self, run_id: str, plan: Plan) -> None:
+        self._claims.publish(run_id, plan)
+        with suppress(Exception):  # The old folder is still read, so a later run can try again.
+            for destination in (self.clean, self.quarantine):
+                move_old_state(self._store, destination)
 
 
-def _binary_columns(record: RunRecord) -> list[list[str]]:
-    return [column.path for column in record.decoding.columns]
+def open_input(store: Store, origin: Origin, scope: Partition, columns: Columns, staging: str) -> Source:
+    """An input that another run has half published holds some rows twice. That can begin during the listing too."""
+    try:
+        return origin.open(scope, columns)
+    finally:
+        _refuse_half_published(store, origin, scope, staging)
+
+
+def _refuse_half_published(store: Store, origin: Origin, scope: Partition, staging: str) -> None:
+    if origin.table:
+        found = [(origin.name, table_state(state_root(store, staging), origin.table), scope)]
+    else:
+        found = [
+            (root, state, Partition.of({**scope, **within}))
+            for root, within in roots_above(origin.name)
+            for state in states_of(root)
+        ]
+    for name, state, its_scope in found:
+        if Claims(store, state, [], its_scope).unfinished():
+            raise UsageError(f"The run that writes {name} has not finished publishing. Run it again first.")

@@ -1,16 +1,24 @@
-"""A publish as a list of steps, each safe to repeat and to race, because every file in it has a name of its own."""
+"""A publish as a value: what the run saw, what it adds and what it removes.
+
+Each step is safe to repeat and to race, because every file has a name of its own and every commit names its run.
+"""
 
 import json
 
 import msgspec
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from decant.jobs.errors import DecantError
+from decant.jobs.errors import ConflictError, DecantError
 from decant.jobs.publishing.records import FORMAT_VERSION
-from decant.jobs.sources.files import read_files
-from decant.jobs.store import Entry, Store, parent_of
-from decant.jobs.tables import Table
+from decant.jobs.storage import snapshots
+from decant.jobs.storage.catalog import Table
+from decant.jobs.storage.frames import read_staged
+from decant.jobs.storage.listing import DataFile
+from decant.jobs.storage.metastore import Metastore
+from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.schemas import conformed
+from decant.jobs.storage.store import Entry, Store, is_hidden, parent_of
 
 
 class Move(msgspec.Struct):
@@ -18,86 +26,140 @@ class Move(msgspec.Struct):
     destination: str
 
 
-class TableOverwrite(msgspec.Struct):
+class Commit(msgspec.Struct):
+    """New rows for some partitions of a Delta or Iceberg table."""
+
     table: str
-    scopes: list[dict[str, str]]
-    files: dict[str, list[str]]  # The staged Parquet files under each root.
+    run_id: str
+    seen_snapshot: int | None
+    replaced: list[str]
+    extended: list[str]  # These partitions keep the rows that they have.
+    files: dict[str, str]  # The staged Parquet files, with their partitions.
     schema: str
     partition_columns: list[str]
-    provider: str  # For a table that does not exist yet.
 
-    def rows(self, spark: SparkSession) -> DataFrame:
+    def new_rows(self, table: Table) -> DataFrame:
         schema = T.StructType.fromJson(json.loads(self.schema))
-        rows = spark.createDataFrame([], schema).limit(0)
-        for root, paths in self.files.items():
-            rows = rows.unionByName(read_files(spark, "parquet", root, paths, schema)) if paths else rows
-        return rows
+        files = [DataFile(Entry(path, False, 0, 0), Partition(folder)) for path, folder in self.files.items()]
+        return conformed(read_staged(table.spark, files, schema, self.partition_columns), schema, table.facts.schema)
+
+    def has_landed(self, table: Table) -> bool:
+        return any(snapshot.run_id == self.run_id for snapshot in snapshots.history(table))
+
+    def check(self, table: Table) -> None:
+        if snapshots.has_changed(table, self.seen_snapshot, list(map(Partition, self.replaced + self.extended))):
+            raise ConflictError(table.label)
+
+    def land(self, table: Table) -> None:
+        rows = self.new_rows(table)
+        if extended := list(map(Partition, self.extended)):  # An append could not be made to depend on the snapshot.
+            rows = rows.unionByName(snapshots.rows_at(table, self.seen_snapshot).where(table.within(extended)))
+        try:
+            snapshots.overwrite(
+                table, rows, [*map(Partition, self.replaced), *extended], self.seen_snapshot, self.run_id
+            )
+        except Exception:
+            if not self.has_landed(table):  # A newer run may have finished this publish.
+                self.check(table)
+                raise
+
+
+class Registration(msgspec.Struct):
+    """What the metastore has to learn about a Hive or Spark table."""
+
+    table: str
+    scope: str
+    filled: dict[str, str]  # The partitions that gain files, with their folders.
+    emptied: list[str]
 
 
 class Plan(msgspec.Struct, kw_only=True):
-    """The fields are the steps, in order: all that is new arrives before anything old goes."""
-
     format_version: int = FORMAT_VERSION
+    # What the run saw.
+    required_files: list[Entry] = []
+    complete_folders: list[str] = []  # These may hold no other files than the ones that this plan moves and deletes.
+    # What arrives. Until all of it has, the publish can be undone.
     stale_markers: list[str] = []
     moves: list[Move] = []
-    overwrites: list[TableOverwrite] = []
+    commits: list[Commit] = []
+    # What follows.
+    registrations: list[Registration] = []
     deletes: list[Entry] = []
     emptied_folders: list[str] = []
     markers: list[str] = []
-    # The new files are made of the deleted ones, as in place, so they are right only while those are unchanged.
-    consumes: bool = False
 
 
-def carry_out(plan: Plan, spark: SparkSession, store: Store, *, resuming: bool = False) -> None:
+def bring_in(plan: Plan, store: Store) -> None:
+    """Add all that is new. After a ConflictError, the caller must undo it."""
+    commits = [(commit, Table(store.spark, commit.table)) for commit in plan.commits]
+    waiting = commits
+    try:
+        _check_files(plan, store)
+        for commit, table in commits:
+            commit.check(table)
+        _move_in(plan, store)
+    except ConflictError:
+        # A commit cannot be taken back. One that has landed came after the moves, and the rest must follow it.
+        if (waiting := [(commit, table) for commit, table in commits if not commit.has_landed(table)]) == commits:
+            raise
+    for commit, table in waiting:
+        try:
+            commit.land(table)
+        except ConflictError:
+            if not any(other.has_landed(its_table) for other, its_table in commits):
+                raise
+            raise DecantError(
+                f"{table.label} changed while the other table was being published. "
+                "Run `decant clean --overwrite` on these partitions to write both again."
+            ) from None
+
+
+def clear_out(plan: Plan, store: Store) -> None:
+    """Remove what has been replaced."""
+    tables = [(step, Metastore(store, Table(store.spark, step.table))) for step in plan.registrations]
+    for step, metastore in tables:
+        metastore.register(Partition(step.scope), {Partition(key): folder for key, folder in step.filled.items()})
+    for old in plan.deletes:
+        if store.entry(old.path) == old:  # Someone may have written another file under the same name.
+            store.delete(old.path)
+    for folder in plan.emptied_folders:
+        store.delete_if_empty(folder)
+    for step, metastore in tables:
+        metastore.settle(Partition(step.scope), set(map(Partition, [*step.filled, *step.emptied])))
+    for marker in plan.markers:
+        store.write(marker)
+
+
+def undo(plan: Plan, store: Store) -> None:
+    # Backwards, so that no file outlives the record that explains it. The source first, so that nobody moves it later.
+    for move in reversed(plan.moves):
+        store.delete(move.source)
+        store.delete(move.destination)
+        store.delete_if_empty(parent_of(move.destination))
+
+
+def _check_files(plan: Plan, store: Store) -> None:
+    for file in plan.required_files:
+        if store.entry(file.path) != file:
+            raise ConflictError(file.path)
+    expected = {move.destination for move in plan.moves} | {old.path for old in plan.deletes}
+    for folder in plan.complete_folders:
+        if any(not (one.is_folder or is_hidden(one.name) or one.path in expected) for one in store.entries(folder)):
+            raise ConflictError(folder)
+
+
+def _move_in(plan: Plan, store: Store) -> None:
     for marker in plan.stale_markers:
         store.delete(marker)
     for folder in dict.fromkeys(parent_of(move.destination) for move in plan.moves):
         store.make_folder(folder)
     for move in plan.moves:
-        _move(store, move, resuming)
-    for overwrite in plan.overwrites:
-        table, rows = Table(spark, overwrite.table), overwrite.rows(spark)
-        if not table.exists():
-            table.create(rows, overwrite.provider, overwrite.partition_columns)
-        table.overwrite(rows, overwrite.scopes, store)
-    for old in plan.deletes:
-        # Someone may have written another file under the same name.
-        if store.entry(old.path) == old:
-            store.delete(old.path)
-    for folder in plan.emptied_folders:
-        store.delete_if_empty(folder)
-    for marker in plan.markers:
-        store.write(marker)
-
-
-def changed_files(plan: Plan, store: Store) -> list[str]:
-    return [old.path for old in plan.deletes if store.entry(old.path) != old]
-
-
-def must_be_undone(plan: Plan, store: Store) -> bool:
-    """Whether the world has changed under an interrupted publish, before it deleted anything."""
-    # Old files first: if their own publisher is deleting them right now, nothing is waiting any more.
-    old_is_whole = not changed_files(plan, store)
-    waiting = [move for move in plan.moves if store.exists(move.source)]
-    if old_is_whole:
-        sources = {move.source for move in waiting}
-        return any(move.source not in sources and not store.exists(move.destination) for move in plan.moves)
-    return plan.consumes and bool(waiting)
-
-
-def undo(plan: Plan, store: Store) -> None:
-    # Backwards, so that no file outlives the record that explains it.
-    for move in reversed(plan.moves):
-        store.delete(move.destination)
-
-
-def _move(store: Store, move: Move, resuming: bool) -> None:
-    if resuming and not store.exists(move.source):
-        return
-    if store.rename(move.source, move.destination):
-        return
-    source, destination = store.entry(move.source), store.entry(move.destination)
-    if destination is None or (source and source.size != destination.size):
-        raise DecantError(f"Cannot move {move.source} to {move.destination}.")
-    # Another run got there first, or an object store copied the file and was stopped before deleting it.
-    store.delete(move.source)
+        if store.rename(move.source, move.destination):
+            continue
+        source, destination = store.entry(move.source), store.entry(move.destination)
+        if not source and not destination:
+            raise ConflictError(parent_of(move.destination))
+        if source and (not destination or source.size != destination.size):
+            raise DecantError(f"Cannot move {move.source} to {move.destination}.")
+        # Another run got there first, or an object store copied the file and was stopped before deleting it.
+        store.delete(move.source)

@@ -1,23 +1,33 @@
 """What a run leaves beside its rows, so that later runs know whose they are and how they were decoded."""
 
 import json
-from typing import Any, Literal, TypeVar
+from collections.abc import Sequence
+from enum import Enum
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from pyspark.sql import types as T
 
+from decant import __version__
 from decant.jobs.errors import UsageError
 from decant.jobs.rows.policy import Policy
-from decant.jobs.rows.targets import Target, Work, clean_schema, quarantine_schema, text_leaves
+from decant.jobs.rows.targets import Target, Treatment, clean_schema, quarantine_schema, text_leaves
+from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.store import Store
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Stored = TypeVar("Stored")
+
+
+class Role(str, Enum):
+    OUTPUT = "output"
+    QUARANTINE = "quarantine"
 
 
 class ColumnRecord(msgspec.Struct):
     path: list[str]
-    work: Work
-    options: dict[str, Any]
+    treatment: Treatment = msgspec.field(name="work")
+    options: dict[str, Any] = {}
 
 
 class Decoding(msgspec.Struct):
@@ -28,56 +38,94 @@ class Decoding(msgspec.Struct):
     schema: str  # The input's, as Spark's JSON.
     partition_columns: list[str]
     raw_records: bool
+    shadowed: list[str] = []
 
     @property
     def input_schema(self) -> T.StructType:
         return T.StructType.fromJson(json.loads(self.schema))
 
-    @property
-    def clean_schema(self) -> T.StructType:
-        return clean_schema(self.input_schema, self.targets())
-
-    @property
-    def quarantine_schema(self) -> T.StructType:
-        return quarantine_schema(self.input_schema, self.targets(), self.raw_records)
-
     def targets(self) -> list[Target]:
         leaves = {leaf.names: leaf for leaf in text_leaves(self.input_schema)}
         return [
-            Target(leaf.column, leaf.steps, leaf.is_text, Policy.of(**column.options), column.work)
+            Target(leaf.column, leaf.steps, leaf.is_text, Policy.of(**column.options), column.treatment)
             for column in self.columns
             for leaf in [leaves[tuple(column.path)]]
         ]
 
 
-def column_records(targets: list[Target]) -> list[ColumnRecord]:
-    return [ColumnRecord(list(target.names), target.work, target.policy.keywords()) for target in targets]
+def column_records(targets: Sequence[Target]) -> list[ColumnRecord]:
+    return [ColumnRecord(list(target.names), target.treatment, target.policy.keywords()) for target in targets]
+
+
+class InputFile(NamedTuple):
+    name: str
+    size: int
+    modified: int
 
 
 class RunRecord(msgspec.Struct, kw_only=True):
     format_version: int = FORMAT_VERSION
     run_id: str
-    decant_version: str
-    role: Literal["output", "quarantine"] = "output"
+    decant_version: str = __version__
+    role: Role = Role.OUTPUT
     input: str
     output: str
     partition: dict[str, str]
-    format: str
+    format: str  # Of the files in folders.
     decoding: Decoding
-    # By folder: earlier runs whose rows this run's rows include, which keeps their quarantined rows replayable.
-    carries: dict[str, list[str]] = {}
-    rows: dict[str, int] = {}  # By folder, for tables: a table has no file names to tell whose rows it holds.
-    consumed: list[str] = []  # The files that an in-place run replaced.
+    inputs: dict[str, list[InputFile]] = {}  # The input's partitions, with their files where those are known.
+    # By partition: earlier runs whose rows this run's rows include, which keeps their quarantined rows replayable.
+    earlier_runs: dict[str, list[str]] = msgspec.field(default_factory=dict, name="carries")
+    replaced_files: list[str] = msgspec.field(default_factory=list, name="consumed")  # By an in-place run.
+    checksums: dict[str, str] = {}  # By partition, for Delta and Iceberg, whose history may be expired.
+    row_counts: dict[str, int] = msgspec.field(default_factory=dict, name="rows")  # In format version 1, for tables.
 
     @property
-    def in_place(self) -> bool:
-        return self.input == self.output
+    def holds_only_copy(self) -> bool:
+        return self.input == self.output and self.role is Role.QUARANTINE
+
+    @property
+    def schema(self) -> T.StructType:
+        """Of the rows that this record stands beside."""
+        schema, targets = self.decoding.input_schema, self.decoding.targets()
+        if self.role is Role.OUTPUT:
+            return clean_schema(schema, targets)
+        return quarantine_schema(schema, targets, self.decoding.raw_records)
+
+    def runs_in(self, partition: Partition) -> frozenset[str]:
+        earlier = (runs for folder, runs in self.earlier_runs.items() if Partition(folder) == partition)
+        return frozenset([self.run_id]).union(*earlier)
 
     def for_quarantine(self) -> "RunRecord":
-        return msgspec.structs.replace(self, role="quarantine", carries={}, rows={}, consumed=[])
+        return msgspec.structs.replace(self, role=Role.QUARANTINE, inputs={}, earlier_runs={}, replaced_files=[])
 
 
-class _Versioned(msgspec.Struct):
+class RecordBook:
+    """The records of one output or quarantine. New ones go into the first of the state folders."""
+
+    def __init__(self, store: Store, states: Sequence[str]) -> None:
+        self._store, self._folders = store, [f"{state}/runs" for state in states]
+        self._known: dict[str, RunRecord] = {}
+
+    def paths(self, run_id: str) -> list[str]:
+        return [f"{folder}/{run_id}.json" for folder in self._folders]
+
+    def get(self, run_id: str) -> RunRecord | None:
+        for path in self.paths(run_id):
+            if run_id not in self._known and self._store.exists(path):
+                self._known[run_id] = decode(self._store.read(path), RunRecord, path)
+        return self._known.get(run_id)
+
+    def run_ids(self) -> list[str]:
+        """The oldest first."""
+        names = (entry.name for folder in self._folders for entry in self._store.entries(folder))
+        return sorted({name.removesuffix(".json") for name in names if name.endswith(".json")})
+
+    def all(self) -> list[RunRecord]:
+        return list(filter(None, map(self.get, self.run_ids())))
+
+
+class Versioned(msgspec.Struct):
     format_version: int
 
 
@@ -87,8 +135,8 @@ def encode(stored: object) -> bytes:
 
 def decode(content: bytes, kind: type[Stored], path: str) -> Stored:
     try:
-        if (version := msgspec.json.decode(content, type=_Versioned).format_version) > FORMAT_VERSION:
+        if (version := msgspec.json.decode(content, type=Versioned).format_version) > FORMAT_VERSION:
             raise UsageError(f"{path} has format version {version}, which needs a newer Decant.")
         return msgspec.json.decode(content, type=kind)
     except msgspec.DecodeError as error:
-        raise UsageError(f"{path} is damaged: {error}.") from None
+        raise UsageError(f"{path} is damaged: {error}. Restore it from a backup.") from None

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Sequence
+from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from decant import __version__
-from decant.jobs.config import Settings
-from decant.jobs.partitions import parse_scope
-from decant.jobs.run_ids import new_run_id, started_at
+from decant.jobs.errors import DecantError
+from decant.jobs.routes.options import Route
+from decant.jobs.storage.run_ids import new_run_id, started_at
 
 if TYPE_CHECKING:
-    from decant.jobs.publishing.outputs import Outputs
     from decant.jobs.rows.tally import Tally
     from decant.jobs.rows.targets import Target
 
 FORMAT_VERSION = 1
 _EXAMPLES_SHOWN = 3
+
+
+class Status(str, Enum):
+    RUNNING = "running"  # Or killed.
+    PUBLISHED = "published"
+    ALREADY_CLEAN = "already_clean"
+    DRY_RUN = "dry_run"
+    OVER_LIMIT = "over_limit"
+    FAILED = "failed"
 
 
 class ExampleSummary(msgspec.Struct, omit_defaults=True):
@@ -67,7 +77,8 @@ class Summary(msgspec.Struct, kw_only=True):
     rows_quarantined: int = 0
     rows_superseded: int = 0  # Replay only: rows of a load that the output no longer holds.
     columns: dict[str, ColumnSummary] = {}
-    status: str = ""
+    status: Status = Status.RUNNING
+    error: str | None = None
     command: str
     format_version: int = FORMAT_VERSION
     decant_version: str = __version__
@@ -75,10 +86,10 @@ class Summary(msgspec.Struct, kw_only=True):
     started_at: str
     seconds: float = 0
     input: str
-    output: str | None
-    quarantine: str | None
-    partition: dict[str, str]
-    route: str | None = None
+    output: str | None = None
+    quarantine: str | None = None
+    partition: dict[str, str] = {}
+    route: Route | None = None
     route_reason: str | None = None
     max_quarantined: str | None = None
     config: str | None = None  # Profile only.
@@ -87,6 +98,7 @@ class Summary(msgspec.Struct, kw_only=True):
         self.rows_in += tally.rows
         self.rows_clean += tally.rows - tally.rejected
         self.rows_quarantined += tally.rejected
+        self.rows_superseded += tally.superseded
         for target in targets:
             self.columns.setdefault(target.name, ColumnSummary(target.policy.keywords()))
         for name, counts in tally.counts.items():
@@ -104,15 +116,27 @@ class Summary(msgspec.Struct, kw_only=True):
                 ]
             ]
 
+    def fail(self, error: DecantError) -> None:
+        self.status, self.error = Status.FAILED, str(error)
 
-def new_summary(command: str, settings: Settings, source: str, outputs: Outputs | None = None) -> Summary:
+    def encoded(self) -> bytes:
+        # A path may hold bytes that are not UTF-8.
+        text = json.dumps(msgspec.to_builtins(self), ensure_ascii=False, indent=2)
+        return text.encode("utf-8", "backslashreplace") + b"\n"
+
+    def replaces(self, content: bytes) -> bool:
+        """Whether a file holds the summary of this run or an earlier one. A failure overwrites nothing else."""
+        try:
+            return not content or msgspec.json.decode(content, type=_AnySummary).run_id <= self.run_id
+        except msgspec.DecodeError:
+            return False
+
+
+class _AnySummary(msgspec.Struct):
+    status: str
+    run_id: str = ""
+
+
+def new_summary(command: str, source: str) -> Summary:
     run_id = new_run_id()
-    return Summary(
-        command=command,
-        run_id=run_id,
-        started_at=started_at(run_id).isoformat(),
-        input=source,
-        output=outputs.clean.name if outputs else None,
-        quarantine=outputs.quarantine.name if outputs else None,
-        partition=parse_scope(settings.partition),
-    )
+    return Summary(command=command, run_id=run_id, started_at=started_at(run_id).isoformat(), input=source)

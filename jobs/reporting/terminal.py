@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TextIO
 
-from decant.jobs.partitions import folder_for
-from decant.jobs.reporting.summary import ColumnSummary, ExampleSummary, Summary
+from decant.jobs.reporting.summary import ColumnSummary, ExampleSummary, Status, Summary
 
 _VALUE_WIDTH = 60
 _UNSAFE = ("Cc", "Cf", "Cs", "Zl", "Zp")
@@ -44,12 +43,12 @@ def table(rows: Sequence[Sequence[str]], right_aligned: Collection[int] = ()) ->
 def headline(summary: Summary) -> str:
     rows, clean, rejected = (f"{count:,}" for count in (summary.rows_in, summary.rows_clean, summary.rows_quarantined))
     share = f" ({summary.rows_quarantined / summary.rows_in:.2%})" if summary.rows_quarantined else ""
-    if summary.status == "already_clean":
+    if summary.status is Status.ALREADY_CLEAN:
         return "Every file is already clean."
     if summary.command == "replay":
-        moved = "would move" if summary.status == "dry_run" else "moved"
+        moved = "would move" if summary.status is Status.DRY_RUN else "moved"
         return f"{rows} rows replayed: {clean} {moved} to the output, {rejected} still quarantined."
-    if summary.status == "published":
+    if summary.status is Status.PUBLISHED:
         return f"{rows} rows: {clean} clean, {rejected} quarantined{share}."
     return f"{rows} rows: {clean} would be clean, {rejected} quarantined{share}."
 
@@ -67,7 +66,7 @@ def summary_lines(summary: Summary) -> Iterator[str]:
         yield from table([["column", "plain", "decoded", "undecodable"], *rows], right_aligned={1})
     if plain := [name for name in summary.columns if name not in affected]:
         yield f"  All plain: {', '.join(plain)}"
-    if summary.command == "profile" or summary.status == "over_limit":
+    if summary.command == "profile" or summary.status is Status.OVER_LIMIT:
         for name, column in affected.items():
             examples = [example for example in column.examples if example.reason or summary.command == "profile"]
             if examples:
@@ -77,12 +76,12 @@ def summary_lines(summary: Summary) -> Iterator[str]:
         yield from (
             ["# Suggested config", *summary.config.splitlines()] if summary.config else ["Nothing needs decoding."]
         )
-    elif summary.status == "published":
-        where = f" ({folder_for(summary.partition)})" if summary.partition else ""
+    elif summary.status is Status.PUBLISHED:
+        where = f" ({'/'.join(map('='.join, summary.partition.items()))})" if summary.partition else ""
         yield f"Output:     {summary.output}{where}"
         yield f"Quarantine: {summary.quarantine}{where}"
-        if summary.route_reason:
-            yield f"Took {summary.seconds:.1f} s on the {summary.route} route: {summary.route_reason}."
+        if summary.route and summary.route_reason:
+            yield f"Took {summary.seconds:.1f} s on the {summary.route.value} route: {summary.route_reason}."
 
 
 def _example_row(example: ExampleSummary) -> list[str]:

@@ -1,52 +1,48 @@
-"""Take the Arrow route where it is sure to give the UDF route's result, and remember why."""
-
-from pyspark.sql import SparkSession
-from pyspark.sql import types as T
+"""Take the Arrow route where it can run, and remember why where it cannot."""
 
 from decant.jobs.errors import UsageError
-from decant.jobs.routes import arrow, udf
-from decant.jobs.routes.arrow_stores import UnsuitableError
+from decant.jobs.routes.arrow import route as arrow
+from decant.jobs.routes.kept_types import refuse_lost_types
+from decant.jobs.routes.nanoseconds import refuse_nanoseconds
+from decant.jobs.routes.options import Route
 from decant.jobs.routes.staging import Job, Staged
+from decant.jobs.routes.udf import route as udf
 from decant.jobs.rows.tally import Tally
 from decant.jobs.rows.targets import Target
 from decant.jobs.sources.source import Source
-from decant.jobs.store import Store
+from decant.jobs.storage.arrow_stores import UnsuitableError
+from decant.jobs.storage.frames import Purpose
+from decant.jobs.storage.store import Store
 
 
 class Router:
-    def __init__(self, spark: SparkSession, store: Store, source: Source, wanted: str) -> None:
-        self._spark, self._store, self._source, self._wanted = spark, store, source, wanted
-        self._survey: arrow.Survey | None = None
-        self.reason = f"--route {wanted}"
-        if wanted != "udf":
-            try:
-                self._survey = arrow.survey(spark, store, source)
-                self.reason = "plain Parquet that pyarrow can reach" if wanted == "auto" else self.reason
-            except UnsuitableError as error:
-                self._fall_back(error)
-
-    @property
-    def route(self) -> str:
-        return "arrow" if self._survey else "udf"
-
-    @property
-    def schema(self) -> T.StructType:
-        return self._survey.schema if self._survey else self._source.schema
+    def __init__(self, store: Store, wanted: Route) -> None:
+        self._store, self._wanted = store, wanted
+        self.route = Route.UDF if wanted is Route.UDF else Route.ARROW
+        self.reason = "plain Parquet that pyarrow can reach" if wanted is Route.AUTO else f"--route {wanted.value}"
 
     def stage(self, job: Job) -> Staged:
-        if self._survey:
-            try:
-                return arrow.stage(self._spark, self._store, job, self._survey)
-            except UnsuitableError as error:
-                self._fall_back(error)
-        return udf.stage(self._spark, self._store, job)
+        refuse_lost_types(job)
+        staged = None
+        try:
+            staged = arrow.stage(self._store, job) if self.route is Route.ARROW else None
+        except UnsuitableError as error:
+            self._fall_back(error)
+        if not staged or Purpose.REWRITE in (job.clean.format.purpose, job.quarantine.format.purpose):
+            refuse_nanoseconds(self._store.spark, job.source)
+        staged = staged or udf.stage(self._store, job)
+        staged.check_counts()
+        return staged
 
-    def tally(self, targets: list[Target], sample: int | None) -> Tally:
-        if self._survey:
-            return arrow.tally(self._spark, self._survey, targets, sample)
-        return udf.tally(self._spark, self._source, targets, sample)
+    def tally(self, source: Source, targets: list[Target], sample: int | None) -> Tally:
+        try:
+            if self.route is Route.ARROW:
+                return arrow.tally(self._store, source, targets, sample)
+        except UnsuitableError as error:
+            self._fall_back(error)
+        return udf.tally(self._store.spark, source, targets, sample)
 
     def _fall_back(self, error: UnsuitableError) -> None:
-        if self._wanted == "arrow":
+        if self._wanted is Route.ARROW:
             raise UsageError(f"The Arrow route cannot run: {error}. Use --route auto or udf.") from None
-        self._survey, self.reason = None, str(error)
+        self.route, self.reason = Route.UDF, str(error)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from decant.jobs.rows.nested import Indices, Leaves
 from decant.jobs.rows.tally import Tally
-from decant.jobs.rows.targets import ERROR_FIELDS, Target, Work
+from decant.jobs.rows.targets import ERROR_FIELDS, Target, Treatment
 from decant.udfs.arrays import DecodedColumn, decode_column
 
 
@@ -26,8 +26,8 @@ class Refusal(NamedTuple):
 def clean_leaves(leaves: Leaves, target: Target, tally: Tally) -> tuple[pa.Array, list[Refusal]]:
     """Return the text for each leaf, and the refusals that the target's policy does not absorb."""
     text, refusals = leaves.values, []
-    if target.work is not Work.CHECK:
-        escapes = {} if target.work is Work.DECODE else {"escapes": False}
+    if target.treatment is not Treatment.CHECK:
+        escapes = {} if target.treatment is Treatment.DECODE else {"escapes": False}
         decoded = decode_column(leaves.values, target.policy.options, is_text=target.is_text, **escapes)
         tally.add_column(target.name, leaves.values, decoded)
         text, refused = decoded.text, np.flatnonzero(decoded.refused)

@@ -7,15 +7,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from decant.jobs.rows.targets import Each, Steps
-
-
-def quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
-
-
-def named(name: str) -> Column:
-    """A column by its exact name, whatever dots or backticks that holds."""
-    return F.col(quoted(name))
+from decant.jobs.storage.schemas import quoted
 
 
 def is_utf8(value: Column) -> Column:
@@ -62,3 +54,10 @@ def holding_only(kind: T.DataType, steps: Steps, leaf: Column) -> Column:
 
 def conforming(value: Column, field: T.StructField) -> Column:
     return value.cast(field.dataType).alias(field.name, metadata=field.metadata)
+
+
+def flattened(leaves: Column, depth: int) -> Column:
+    """What `leaves_of` gave for a leaf under this many collections, as one array."""
+    for _ in range(depth - 1):
+        leaves = F.flatten(F.filter(leaves, lambda inner: inner.isNotNull()))
+    return leaves if depth else F.array(leaves)

@@ -1,6 +1,7 @@
 """Decode the targets of a DataFrame with one vectorized UDF. Nothing here needs a JVM, so Spark Connect runs it."""
 
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import TypeVar
 
 import numpy as np
@@ -12,10 +13,11 @@ from pyspark.sql import types as T
 
 from decant.jobs.rows import targets as schemas
 from decant.jobs.rows.cleaning import Refusal, as_binary, clean_leaves, errors_of, refuse, rejected_mask
-from decant.jobs.rows.expressions import conforming, leaves_of, named, with_leaves
+from decant.jobs.rows.expressions import conforming, leaves_of, with_leaves
 from decant.jobs.rows.nested import open_leaves
 from decant.jobs.rows.tally import Tally
-from decant.jobs.rows.targets import ERRORS, RAW_RECORD, RECORD_PROBLEM, Each, Target, Work
+from decant.jobs.rows.targets import ERRORS, RAW_RECORD, RECORD_PROBLEM, Each, Target, Treatment
+from decant.jobs.storage.schemas import named
 from decant.udfs.spark import vectorized
 
 _RESULT = "_decant_result"
@@ -23,6 +25,15 @@ _RESULT = "_decant_result"
 # null it answers NUL, which no cleaned text holds.
 _MADE_NULL = "\0"
 Type = TypeVar("Type")
+Cleaner = Callable[..., pa.StructArray]
+
+
+class Wanted(Enum):
+    """What the UDF returns beside its verdict."""
+
+    TEXT = auto()
+    ERRORS = auto()
+    NOTHING = auto()  # For `profile`, which looks closer at the values instead.
 
 
 class DecodedFrame:
@@ -36,10 +47,9 @@ class DecodedFrame:
         frame: DataFrame,
         schema: T.StructType,
         targets: Sequence[Target],
-        *,
+        wanted: Wanted = Wanted.TEXT,
         report: Callable[[Tally], None] | None = None,
-        explaining: bool = False,
-        surveying: bool = False,
+        guard: Callable[[Cleaner], Cleaner] = lambda cleaner: cleaner,
     ) -> None:
         self._schema, self._targets = schema, targets
         self._raw_records = RECORD_PROBLEM in frame.columns
@@ -50,14 +60,14 @@ class DecodedFrame:
             arguments += [F.col(RECORD_PROBLEM), F.col(RAW_RECORD)]
             types += [pa.string(), pa.binary()]
         fields = [T.StructField("rejected", T.BooleanType())]
-        if explaining:
+        if wanted is Wanted.ERRORS:
             fields.append(T.StructField("errors", schemas.ERRORS_TYPE))
-        elif not surveying:
+        elif wanted is Wanted.TEXT:
             for number, target in enumerate(schemas.rewritten(targets)):
                 kind: T.DataType = T.StringType()
                 fields.append(T.StructField(f"text{number}", _inside_lists(kind, target.depth, T.ArrayType)))
         result = T.StructType(fields)
-        udf = vectorized(_batch_cleaner(targets, result.names, report, surveying), result, types)
+        udf = vectorized(guard(_batch_cleaner(targets, result.names, wanted, report)), result, types)
         self.frame = frame.withColumn(_RESULT, udf(*arguments))
         self.rejected = F.col(_RESULT).getField("rejected")
 
@@ -86,7 +96,7 @@ class DecodedFrame:
         return columns
 
     def quarantine_columns(self, run_id: Column, source_file: Column, quarantined_at: Column) -> list[Column]:
-        """The quarantine's columns, for a frame made with `explaining`."""
+        """The quarantine's columns, for a frame made with `Wanted.ERRORS`."""
         added = {
             ERRORS: F.col(_RESULT).getField("errors"),
             schemas.RUN_ID: run_id,
@@ -114,25 +124,25 @@ def _inside_lists(kind: Type, depth: int, list_of: Callable[[Type], Type]) -> Ty
 
 
 def _batch_cleaner(
-    targets: Sequence[Target], fields: list[str], report: Callable[[Tally], None] | None, surveying: bool
-) -> Callable[..., pa.StructArray]:
+    targets: Sequence[Target], fields: list[str], wanted: Wanted, report: Callable[[Tally], None] | None
+) -> Cleaner:
     illustrated: set[tuple[str, str]] = set()
 
     def decant(*arrays: pa.Array) -> pa.StructArray:
-        tally = Tally(surveying, illustrated, rows=len(arrays[0]))
+        tally = Tally(wanted is Wanted.NOTHING, illustrated, rows=len(arrays[0]))
         texts: list[pa.Array] = []
         refusals = _malformed_records(arrays[-2], arrays[-1], tally) if len(arrays) > len(targets) else []
         for target, array in zip(targets, arrays, strict=False):
             leaves = open_leaves(array, (Each.ELEMENT,) * target.depth)
             text, refused = clean_leaves(leaves, target, tally)
             refusals += refused
-            if target.work is not Work.CHECK and "text0" in fields:
+            if target.treatment is not Treatment.CHECK and wanted is Wanted.TEXT:
                 texts.append(leaves.replaced_by(text) if target.depth else _only_changes(array, text, target))
         rejected = rejected_mask(tally.rows, refusals)
         if report:
             tally.rejected = int(rejected.sum())
             report(tally)
-        rest = [errors_of(np.arange(tally.rows), refusals)] if "errors" in fields else texts
+        rest = [errors_of(np.arange(tally.rows), refusals)] if wanted is Wanted.ERRORS else texts
         return pa.StructArray.from_arrays([pa.array(rejected), *rest], fields)
 
     return decant

@@ -8,6 +8,7 @@ from decant.udfs.options import Options
 from decant.udfs.suggest import did_you_mean
 
 ON_UNDECODABLE = ("quarantine", "keep", "null")
+POLICY_KEYWORDS = (*(option.name for option in fields(Options)), "on_undecodable", "keep_original")
 
 
 @dataclass(frozen=True)
@@ -22,14 +23,45 @@ class Policy:
         if on_undecodable not in ON_UNDECODABLE:
             hint = did_you_mean(str(on_undecodable), ON_UNDECODABLE)
             raise UsageError(f"on_undecodable is one of {', '.join(ON_UNDECODABLE)}, not {on_undecodable!r}.{hint}")
-        known = [option.name for option in fields(Options)] + ["on_undecodable", "keep_original"]
-        for keyword in options.keys() - known:
-            raise UsageError(f"Unknown option {keyword!r}.{did_you_mean(keyword, known)}")
+        if not isinstance(keep_original, bool):
+            raise UsageError(f"keep_original is true or false, not {keep_original!r}.")
+        for keyword in options.keys() - POLICY_KEYWORDS:
+            raise UsageError(f"Unknown option {keyword!r}.{did_you_mean(keyword, POLICY_KEYWORDS)}")
         try:
             return Policy(Options.of(**options), on_undecodable, keep_original)
-        except ValueError as error:
+        except (ValueError, TypeError) as error:
             raise UsageError(str(error)) from None
 
     def keywords(self) -> dict[str, Any]:
         """The inverse of `of`."""
         return asdict(self.options) | {"on_undecodable": self.on_undecodable, "keep_original": self.keep_original}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns to decode, with the policy keywords that were given for all of them and for single ones."""
+
+    names: list[str] = field(default_factory=list)
+    shared: dict[str, Any] = field(default_factory=dict)
+    sections: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def keywords_for(self, name: str) -> dict[str, Any]:
+        """The shared keywords, then those of each section that covers `name`, the nearest last."""
+        keywords = dict(self.shared)
+        for section in sorted(self.sections, key=len):
+            if covers(section, name):
+                keywords |= self.sections[section]
+        return keywords
+
+    def policies(self) -> dict[str, Policy]:
+        inside = [name for name in self.sections if any(covers(listed, name) for listed in self.names)]
+        return {name: Policy.of(**self.keywords_for(name)) for name in [*self.names, *inside]}
+
+
+def covers(outer: str, inner: str) -> bool:
+    """Whether `inner` is the column `outer`, or a field inside it."""
+    return f"{inner}.".casefold().startswith(f"{outer}.".casefold())
+
+
+def overlap(one: str, other: str) -> bool:
+    return covers(one, other) or covers(other, one)

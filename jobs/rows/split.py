@@ -8,10 +8,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from decant.jobs.errors import UsageError
-from decant.jobs.rows.frames import DecodedFrame
+from decant.jobs.rows.frames import DecodedFrame, Wanted
 from decant.jobs.rows.policy import Policy
 from decant.jobs.rows.targets import SOURCE_FILE, find_targets
-from decant.jobs.run_ids import new_run_id
+from decant.jobs.storage.run_ids import new_run_id
 
 
 def split(
@@ -32,7 +32,7 @@ def split(
 
     decoded = DecodedFrame(df, schema, targets)
     clean = decoded.frame.where(~decoded.rejected).select(*decoded.clean_columns())
-    explained = DecodedFrame(_with_source_file(df), schema, targets, explaining=True)
+    explained = DecodedFrame(_with_source_file(df), schema, targets, Wanted.ERRORS)
     quarantine = explained.quarantine_columns(F.lit(new_run_id()), F.col(SOURCE_FILE), F.current_timestamp())
     return clean, explained.frame.where(explained.rejected).select(*quarantine)
 

@@ -36,6 +36,7 @@ class Tally:
     illustrated: set[tuple[str, str]] = field(default_factory=set)
     rows: int = 0
     rejected: int = 0
+    superseded: int = 0  # In a replay: rows that were left alone, and are not among `rows`.
     counts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     # By column and kind, such as ("item", "charset:gbk"), each with an estimate of how often it occurs.
     examples: defaultdict[tuple[str, str], Counter[Example]] = field(default_factory=lambda: defaultdict(Counter))
@@ -59,6 +60,7 @@ class Tally:
     def add(self, other: "Tally") -> "Tally":
         self.rows += other.rows
         self.rejected += other.rejected
+        self.superseded += other.superseded
         for column, counts in other.counts.items():
             self.counts[column].update(counts)
         for key, examples in other.examples.items():

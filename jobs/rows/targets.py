@@ -9,6 +9,8 @@ from pyspark.sql import types as T
 
 from decant.jobs.errors import UsageError
 from decant.jobs.rows.policy import Policy
+from decant.jobs.storage.frames import RESERVED
+from decant.jobs.storage.schemas import DECLARED_TYPE, LeafPath
 from decant.udfs.suggest import did_you_mean
 
 ERRORS, RUN_ID, SOURCE_FILE, QUARANTINED_AT = "_errors", "_run_id", "_source_file", "_quarantined_at"
@@ -22,7 +24,6 @@ QUARANTINE_FIELDS = [
     T.StructField(SOURCE_FILE, T.StringType()),
     T.StructField(QUARANTINED_AT, T.TimestampType()),
 ]
-DECLARED_TYPE = "__CHAR_VARCHAR_TYPE_STRING"  # Where Spark notes a column's char(n) or varchar(n).
 
 
 class Each(Enum):
@@ -35,7 +36,7 @@ class Each(Enum):
 Steps = tuple[str | Each, ...]
 
 
-class Work(str, Enum):
+class Treatment(str, Enum):
     DECODE = "decode"  # A named column.
     TRANSCODE = "transcode"  # Any other field of a raw log: it needs a charset, but its escapes stay.
     CHECK = "check"  # Left as it is, and only held to the destination's limit.
@@ -57,7 +58,7 @@ class Target:
     steps: Steps
     is_text: bool
     policy: Policy = field(default_factory=Policy)
-    work: Work = Work.DECODE
+    treatment: Treatment = Treatment.DECODE
     limits: tuple[Limit, ...] = ()
 
     @property
@@ -67,6 +68,10 @@ class Target:
     @property
     def name(self) -> str:
         return ".".join(self.names)
+
+    @property
+    def path(self) -> LeafPath:
+        return tuple(name.lower() for name in self.names)
 
     @property
     def depth(self) -> int:
@@ -107,20 +112,25 @@ def find_targets(
     for name in {column.lower() for column in schema.names} & {name.lower() for name in added}:
         advice = " To decode a quarantine again, use `decant replay`." if ERRORS in schema.names else ""
         raise UsageError(f"The input already has a column {name!r}, which Decant would add.{advice}")
+    for name in (name for name in schema.names if name.lower().startswith(RESERVED)):
+        raise UsageError(f"The input has a column {name!r}, and Decant uses such names for its own work. Rename it.")
     return targets
 
 
-def with_other_leaves(schema: T.StructType, targets: list[Target], policy: Policy, work: Work) -> list[Target]:
+def with_other_leaves(
+    schema: T.StructType, targets: list[Target], policy: Policy, treatment: Treatment
+) -> list[Target]:
     """Add every leaf that is not a target yet."""
     known = {(target.column, target.steps): target for target in targets}
     other = replace(policy, keep_original=False)
     return [
-        known.get((leaf.column, leaf.steps)) or replace(leaf, policy=other, work=work) for leaf in text_leaves(schema)
+        known.get((leaf.column, leaf.steps)) or replace(leaf, policy=other, treatment=treatment)
+        for leaf in text_leaves(schema)
     ]
 
 
 def rewritten(targets: Sequence[Target]) -> list[Target]:
-    return [target for target in targets if target.work is not Work.CHECK]
+    return [target for target in targets if target.treatment is not Treatment.CHECK]
 
 
 def kept_originals(targets: Sequence[Target]) -> dict[str, str]:

@@ -1,111 +1,153 @@
-"""Read Parquet or ORC files whose schemas may differ, and name the column when Spark cannot."""
+"""Parquet or ORC files as the parts of a source, and one schema that holds the values of them all."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from functools import reduce
+from collections.abc import Sequence
 
-import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from decant.jobs.errors import UsageError
-from decant.jobs.routes.arrow_stores import UnsuitableError, arrow_store
-from decant.jobs.routes.footers import ARROW_FAILURES, open_parquet
-from decant.jobs.rows.expressions import named
-from decant.jobs.sources.files import load_files, read_files, with_partitions
-from decant.jobs.sources.source import FILE_NAME, Source
-from decant.jobs.store import Store
+from decant.jobs.errors import UsageError, explained, root_cause
+from decant.jobs.rows.policy import covers
+from decant.jobs.sources.source import Part
+from decant.jobs.storage.footers import SPARK_SCHEMA
+from decant.jobs.storage.frames import FILE_NAME, load_files
+from decant.jobs.storage.listing import DataFile
+from decant.jobs.storage.parquet_types import spark_schema
+from decant.jobs.storage.schemas import MAP_KEY, LeafPath, leaf_types, only, retyped
+from decant.jobs.storage.store import Store
+from decant.jobs.storage.surveys import survey
 
-_REMEDIES = {
-    "timestamp[ns": "Write it in microseconds; in pandas, with to_parquet(coerce_timestamps='us').",
-    "time32": "Write it as a string.",
-    "time64": "Write it as a string.",
-    "halffloat": "Write it as a float.",
-    "extension<arrow.uuid>": "Write it as a string.",
-}
+# Each type holds every value of those before it.
+_WIDENING = (
+    (T.ByteType, T.ShortType, T.IntegerType, T.LongType),
+    (T.FloatType, T.DoubleType),
+    (T.StringType, T.BinaryType),
+)
+# A table decides which of these its files hold, since they are stored alike.
+_STORED_ALIKE = (
+    (T.ByteType, T.ShortType, T.IntegerType, T.DateType),
+    (T.TimestampType, T.TimestampNTZType),
+    (T.StringType, T.BinaryType),
+)
 
 
-def read_columnar(spark: SparkSession, store: Store, source: Source, columns: Sequence[str]) -> DataFrame:
-    paths, wanted = [file.path for file in source.files], {name.lower() for name in columns}
+class _Clash(Exception):
+    def __init__(self, path: LeafPath, one: T.DataType, other: T.DataType) -> None:
+        self.path, self.kinds = path, (one, other)
+
+
+def columnar_parts(
+    store: Store, file_format: str, files: Sequence[DataFile], declared: T.StructType | None = None
+) -> list[Part]:
+    """`declared` is a table's schema for its files."""
+    if file_format == "parquet" and store.configuration.get("parquet.crypto.factory.class"):
+        return [Part(declared or _inferred(store, file_format, files), files)]  # Only Spark has the keys.
+    parts: list[Part] = []
+    for cohort in survey(store, file_format, [file.entry for file in files]):
+        own = [file for file in files if file.path in cohort.row_groups]
+        part = Part(declared or T.StructType(), own, cohort)
+        if cohort.types and (SPARK_SCHEMA in cohort.types.notes or not cohort.types.has_new_groups):
+            part.schema = retyped(spark_schema(store.spark, cohort.types))
+            part.schema = _as_declared(part, declared) if declared else part.schema
+        elif not declared and (cohort.rows or not parts):
+            part.schema = _inferred(store, file_format, own[:1])
+        parts.append(part)
+    return parts
+
+
+def merged_schema(parts: Sequence[Part], columns: Sequence[str]) -> T.StructType:
+    """Every column of every file, in its widest type. One of `columns` that has only nulls is taken for text."""
+    merged = T.StructType()
+    for part in parts:
+        try:
+            merged = _widest_struct(merged, part.schema, ())
+        except _Clash as clash:
+            first = next(
+                (one for one in parts if any(p[: len(clash.path)] == clash.path for p in _typed_leaves(one))), parts[0]
+            )
+            found = [
+                f"{_named(one, clash.path, kind)} in {one.files[0].path}"
+                for one, kind in zip((first, part), clash.kinds, strict=True)
+            ]
+            raise UsageError(
+                f"Column {_dotted(clash.path)!r} is {' and '.join(found)}. Give it one type, or clean the files apart."
+            ) from None
+
+    def typed(path: LeafPath, kind: T.DataType) -> T.DataType:
+        is_wanted = MAP_KEY not in path and any(covers(name, _dotted(path)) for name in columns)
+        return T.StringType() if isinstance(kind, T.NullType) and is_wanted else kind
+
+    return retyped(merged, typed)
+
+
+def _inferred(store: Store, file_format: str, files: Sequence[DataFile]) -> T.StructType:
+    reader = store.spark.read.format(file_format).option("mergeSchema", len(files) > 1)
     try:
-        frame = _merged(spark, source, paths)
-    except (PySparkException, Py4JJavaError):
-        schemas = _footer_schemas(store, source)
-        _name_the_fault(schemas)
-        if not any(map(_untyped, schemas.values())):
+        return retyped(load_files(reader, [file.path for file in files]).drop(FILE_NAME).schema)
+    except (Py4JJavaError, PySparkException) as error:
+        if len(files) > 1 or not isinstance(explained(error), UsageError):
             raise
-        return _with_untyped_as_missing(spark, source, schemas, wanted)
-    if any(isinstance(field.dataType, T.IntegerType) and field.name.lower() in wanted for field in frame.schema):
-        return (
-            _with_untyped_as_missing(spark, source, schemas, wanted)
-            if (schemas := _footer_schemas(store, source))
-            else frame
-        )
-    return frame
+        raise UsageError(f"Cannot read {files[0].path}: {root_cause(error)}. Repair or remove that file.") from error
 
 
-def _merged(spark: SparkSession, source: Source, paths: list[str]) -> DataFrame:
-    # Without merging, a column that only some files have would be dropped.
-    frame = load_files(spark, spark.read.format(source.format).option("mergeSchema", "true"), paths)
-    if source.partition_columns:
-        schema = with_partitions(frame.schema, source.partition_columns)
-        frame = read_files(spark, source.format, source.root, paths, schema)
-    return frame.withColumn(FILE_NAME, F.input_file_name())
+def _as_declared(part: Part, declared: T.StructType) -> T.StructType:
+    """The files' columns that the table has, as Spark reads them through it."""
+    wanted = leaf_types(declared)
 
+    def adapted(path: LeafPath, kind: T.DataType) -> T.DataType:
+        is_alike = any(isinstance(kind, alike) and isinstance(wanted.get(path), alike) for alike in _STORED_ALIKE)
+        return wanted[path] if is_alike else kind
 
-def _with_untyped_as_missing(
-    spark: SparkSession, source: Source, schemas: dict[str, pa.Schema], wanted: set[str]
-) -> DataFrame:
-    """pandas gives a column of only None no type, and Spark takes that for an integer."""
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for path, schema in schemas.items():
-        groups.setdefault(_untyped(schema), []).append(path)
-    frames = {untyped: _merged(spark, source, paths) for untyped, paths in groups.items()}
-    typed = (frame.drop(*untyped) for untyped, frame in frames.items())
-    union = reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), typed)
-    names = dict.fromkeys(name for frame in frames.values() for name in frame.columns)
-    nulls = {name: F.lit(None).cast("string" if name.lower() in wanted else "int").alias(name) for name in names}
-    return union.select(*(named(name) if name in union.columns else nulls[name] for name in names))
-
-
-def _untyped(schema: pa.Schema) -> tuple[str, ...]:
-    return tuple(field.name for field in schema if pa.types.is_null(field.type))
-
-
-def _footer_schemas(store: Store, source: Source) -> dict[str, pa.Schema]:
-    """Each file's schema, or nothing if pyarrow cannot read them all from here."""
-    schemas = {}
+    schema = retyped(only(part.schema, declared.names), adapted)
     try:
-        for file in source.files if source.format == "parquet" else []:
-            with closing(open_parquet(arrow_store(store, file.path), file.path)) as parquet:
-                schemas[file.path] = parquet.schema_arrow
-    except (UnsuitableError, *ARROW_FAILURES):
-        return {}
-    return schemas
+        for path, kind in leaf_types(_widest_struct(declared, schema, ())).items():
+            if wanted.get(path, kind) != kind:
+                raise _Clash(path, wanted[path], kind)
+    except _Clash as clash:
+        found, needed = _named(part, clash.path, clash.kinds[1]), clash.kinds[0].simpleString()
+        raise UsageError(
+            f"Column {_dotted(clash.path)!r} is {found} in {part.files[0].path}, and should be {needed}. "
+            "Write that file again, or change the table."
+        ) from None
+    return schema
 
 
-def _name_the_fault(schemas: dict[str, pa.Schema]) -> None:
-    first_seen: dict[str, tuple[str, str]] = {}
-    for path, schema in schemas.items():
-        for name, kind in _leaf_types(list(schema)):
-            for start, remedy in _REMEDIES.items():
-                if kind.startswith(start):
-                    raise UsageError(f"Column {name!r} of {path} is {kind}, which this Spark cannot read. {remedy}")
-            other, other_path = first_seen.setdefault(name.lower(), (kind, path))
-            if other != kind:
-                raise UsageError(
-                    f"Column {name!r} is {other} in {other_path} and {kind} in {path}. "
-                    "Give it one type, or clean the files apart."
-                )
+def _widest_struct(one: T.StructType, other: T.StructType, path: LeafPath) -> T.StructType:
+    fields = {field.name.lower(): field for field in one}
+    for field in other:
+        first = fields.setdefault(name := field.name.lower(), field)
+        fields[name] = T.StructField(
+            first.name, _widest(first.dataType, field.dataType, (*path, name)), True, first.metadata
+        )
+    return T.StructType(list(fields.values()))
 
 
-def _leaf_types(fields: list[pa.Field]) -> Iterator[tuple[str, str]]:
-    for field in fields:
-        kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
-        if pa.types.is_struct(kind):
-            yield from _leaf_types(field.flatten())
-        elif not pa.types.is_null(kind):
-            yield field.name, str(kind).replace("large_", "").replace("_view", "")
+def _widest(one: T.DataType, other: T.DataType, path: LeafPath) -> T.DataType:
+    if one == other or isinstance(one, T.NullType) or isinstance(other, T.NullType):
+        return other if isinstance(one, T.NullType) else one
+    if isinstance(one, T.StructType) and isinstance(other, T.StructType):
+        return _widest_struct(one, other, path)
+    if isinstance(one, T.ArrayType) and isinstance(other, T.ArrayType):
+        return T.ArrayType(_widest(one.elementType, other.elementType, path))
+    if isinstance(one, T.MapType) and isinstance(other, T.MapType):
+        keys = _widest(one.keyType, other.keyType, (*path, MAP_KEY))
+        return T.MapType(keys, _widest(one.valueType, other.valueType, path))
+    if isinstance(one, T.DecimalType) and isinstance(other, T.DecimalType) and one.scale == other.scale:
+        return one if one.precision > other.precision else other
+    for order in _WIDENING:
+        if type(one) in order and type(other) in order:
+            return max(one, other, key=lambda kind: order.index(type(kind)))
+    raise _Clash(path, one, other)
+
+
+def _typed_leaves(part: Part) -> list[LeafPath]:
+    return [path for path, kind in leaf_types(part.schema).items() if not isinstance(kind, T.NullType)]
+
+
+def _named(part: Part, path: LeafPath, kind: T.DataType) -> str:
+    leaf = part.types and part.types.leaves.get(path)
+    return str(leaf.value_type) if leaf and isinstance(kind, T.AtomicType) else kind.simpleString()
+
+
+def _dotted(path: LeafPath) -> str:
+    return ".".join(name for name in path if name != MAP_KEY)

@@ -1,41 +1,45 @@
-"""Open a run's input, and find the text to decode in it."""
+"""Open a run's input, whether it is a path or a table."""
 
-from collections.abc import Callable, Mapping, Sequence
-
-from pyspark.sql import SparkSession
-from pyspark.sql import types as T
-
-from decant.jobs.config import Settings
-from decant.jobs.partitions import Scope
-from decant.jobs.rows.policy import Policy
-from decant.jobs.rows.targets import Target, Work, find_targets, with_other_leaves
-from decant.jobs.sources.folder import folder_source, list_input
+from decant.jobs.errors import UsageError
+from decant.jobs.rows.policy import Columns
+from decant.jobs.sources.folder import folder_source, list_input, refuse_unusable_path
+from decant.jobs.sources.options import Input
 from decant.jobs.sources.source import Source
 from decant.jobs.sources.table import table_source
-from decant.jobs.store import Entry, Store
-from decant.jobs.tables import PREFIX, Table
+from decant.jobs.storage.catalog import PREFIX, Table
+from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.store import Store
+from decant.udfs.suggest import did_you_mean
 
 
-def open_source(
-    spark: SparkSession,
-    store: Store,
-    settings: Settings,
-    scope: Scope,
-    choose_files: Callable[[Sequence[Entry]], Sequence[Entry]] = list,
-) -> Source:
-    if settings.input.startswith(PREFIX):
-        return table_source(spark, store, Table(spark, settings.input), scope)
-    path = store.qualified(settings.input)
-    root, files = list_input(store, path, scope)
-    return folder_source(spark, store, settings, path, root, files, choose_files(files))
+class Origin:
+    """An input that is known to exist, and whose files have not been listed yet."""
 
+    def __init__(self, store: Store, given: Input) -> None:
+        self._store, self.given = store, given
+        self.table = table = Table(store.spark, given.name) if given.name.startswith(PREFIX) else None
+        self.name = table.label if table else store.qualified(given.name)
+        if not table:
+            refuse_unusable_path(store, self.name)
+        elif not table.is_present:
+            raise UsageError(f"The input {table.label} does not exist.{did_you_mean(table.name, table.neighbours())}")
 
-def targets_in(
-    source: Source, schema: T.StructType, policies: Mapping[str, Policy], settings: Settings
-) -> list[Target]:
-    targets = find_targets(schema, policies, source.partition_columns)
-    if not source.is_raw_log:
-        return targets
-    # Every field of a raw log is bytes, and would come out garbled if it were not given a charset.
-    others = with_other_leaves(schema, targets, Policy.of(**settings.chosen()), Work.TRANSCODE)
-    return [target for target in others if target.column not in source.partition_columns]
+    @property
+    def places(self) -> set[str]:
+        location = self.table.facts.location if self.table else ""
+        return {self.name, self._store.qualified(location)} if location else {self.name}
+
+    @property
+    def provider(self) -> str:
+        return self.table.facts.provider if self.table else ""
+
+    def scope(self, given: Partition) -> Partition:
+        return self.table.scope(given) if self.table else given
+
+    def open(self, scope: Partition, columns: Columns) -> Source:
+        if self.table:
+            return table_source(self._store, self.table, scope)
+        files, elsewhere = list_input(self._store, self.name, scope)
+        source = folder_source(self._store, self.given, self.name, files, columns)
+        source.places = elsewhere
+        return source

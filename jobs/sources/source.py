@@ -1,42 +1,68 @@
 """What every kind of input offers to a run."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from decant.jobs.partitions import folder_within
-from decant.jobs.rows.targets import RAW_RECORD, RECORD_PROBLEM
-from decant.jobs.store import Entry
+from decant.jobs.rows.policy import Columns, Policy
+from decant.jobs.rows.targets import Target, Treatment, find_targets, with_other_leaves
+from decant.jobs.storage.footers import StoredTypes
+from decant.jobs.storage.listing import DataFile
+from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.schemas import without
+from decant.jobs.storage.surveys import Cohort
 
-FILE_NAME = "_decant_file"
-TEXT_FORMATS = ("csv", "tsv", "jsonl")
+COLUMNAR = ("parquet", "orc")
+
+
+@dataclass
+class Part:
+    """Rows that are read together: Parquet or ORC files that are stored alike, or else a frame."""
+
+    schema: T.StructType
+    files: Sequence[DataFile] = ()  # If they are known, their folders give the partition columns.
+    cohort: Cohort | None = None
+    frame: DataFrame | None = None  # Also has FILE_NAME and, from raw logs, RAW_RECORD and RECORD_PROBLEM.
+
+    @property
+    def types(self) -> StoredTypes | None:
+        return self.cohort.types if self.cohort else None
 
 
 @dataclass
 class Source:
     name: str  # A qualified path, or `table:NAME`.
     format: str
+    schema: T.StructType
     partition_columns: list[str]
-    read: Callable[[], DataFrame]  # The rows, plus FILE_NAME and, from raw logs, RAW_RECORD and RECORD_PROBLEM.
-    root: str = ""  # The folder above the partition folders.
-    files: Sequence[Entry] = ()  # Known for paths and plain Parquet tables.
-    declared_schema: T.StructType | None = None  # A table's, which its files need not match.
-
-    @cached_property
-    def frame(self) -> DataFrame:
-        return self.read()
-
-    @property
-    def schema(self) -> T.StructType:
-        return T.StructType([f for f in self.frame.schema if f.name not in (FILE_NAME, RAW_RECORD, RECORD_PROBLEM)])
+    parts: list[Part]
+    partitions: list[Partition]  # Those that hold data.
+    # Partition columns that the files have too. `schema` then has the files' column, whose values may be others.
+    shadowed: list[str] = field(default_factory=list)
+    empty_files: list[DataFile] = field(default_factory=list)
+    places: set[str] = field(default_factory=set)  # Where else than under `name` the data lies.
+    is_table: bool = False
+    is_raw_log: bool = False
 
     @property
-    def is_raw_log(self) -> bool:
-        return self.format in TEXT_FORMATS and self.declared_schema is None
+    def files(self) -> list[DataFile]:
+        return [file for part in self.parts for file in part.files]
 
-    @property
-    def folders(self) -> list[str]:
-        return sorted({folder_within(self.root, file.path) for file in self.files})
+    def targets(self, columns: Columns) -> list[Target]:
+        targets = find_targets(self.schema, columns.policies(), self.partition_columns)
+        if not self.is_raw_log:
+            return targets
+        # Every field of a raw log is bytes, and would come out garbled if it were not given a charset.
+        others = with_other_leaves(self.schema, targets, Policy.of(**columns.shared), Treatment.TRANSCODE)
+        return [target for target in others if target.column not in self.partition_columns]
+
+
+def stored_schema(schema: T.StructType, partition_columns: Iterable[str], shadowed: Iterable[str]) -> T.StructType:
+    """The columns that files hold."""
+    return without(schema, set(map(str.lower, partition_columns)) - set(map(str.lower, shadowed)))
+
+
+def partitions_of(files: Iterable[DataFile]) -> list[Partition]:
+    return list(dict.fromkeys(file.partition for file in files))

@@ -1,75 +1,75 @@
 """A catalog table as the input."""
 
 import re
-from collections.abc import Iterable
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from decant.jobs.errors import UsageError
-from decant.jobs.partitions import Scope, canonical, folder_for, folder_within, overlaps, values_of
-from decant.jobs.rows.expressions import named
-from decant.jobs.rows.targets import DECLARED_TYPE
-from decant.jobs.sources.files import STRICT
-from decant.jobs.sources.source import FILE_NAME, Source
-from decant.jobs.store import Entry, Store, parent_of
-from decant.jobs.tables import Table
-from decant.udfs.suggest import did_you_mean
+from decant.jobs.sources.columnar import columnar_parts
+from decant.jobs.sources.source import Part, Source, partitions_of
+from decant.jobs.storage.catalog import Table, by_partition
+from decant.jobs.storage.frames import FILE_NAME
+from decant.jobs.storage.listing import DataFile
+from decant.jobs.storage.metastore import Metastore
+from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.schemas import named, retyped, without
+from decant.jobs.storage.store import Store
+
+_FILE_PROVIDERS = ("hive", "parquet", "orc", "avro", "csv", "json", "text")
+# A table's own options would otherwise let Spark skip a bad file without a word.
+_STRICT = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
 
 
-def table_source(spark: SparkSession, store: Store, table: Table, scope: Scope) -> Source:
-    if not table.exists():
-        raise UsageError(f"The input {table.label} does not exist.{did_you_mean(table.name, table.neighbours())}")
-    facts = table.facts()
-    table.check_scope(scope)
-    rows = spark.read.options(**STRICT).table(table.sql_name).where(table.within([scope]))
-    if scope and rows.isEmpty():
-        raise UsageError(f"The input {table.label} has no rows in partition {folder_for(scope)}.")
-
-    def read() -> DataFrame:
-        origin = F.input_file_name() if facts.provider else F.lit(table.label)
-        frame = rows.select(*map(_with_nullable_parts, rows.schema), origin.alias(FILE_NAME))
-        # Only Iceberg tells an empty partition value from null.
-        return without_empty_values(frame, facts.partition_columns if facts.provider == "iceberg" else [])
-
-    root = store.qualified(facts.location) if facts.location else ""
-    # Spark pads a CHAR column as it reads it.
-    is_padded = any(re.search(r"\bchar\(", field.metadata.get(DECLARED_TYPE, "")) for field in table.rows().schema)
-    files = _plain_files(store, table, root, scope) if facts.is_plain_parquet and not is_padded else []
-    return Source(table.label, facts.format, facts.partition_columns, read, root, files, rows.schema)
-
-
-def without_empty_values(frame: DataFrame, partition_columns: Iterable[str]) -> DataFrame:
-    """Fail on an empty string in these columns: staging's folders would turn it into null."""
-    for name in partition_columns:
-        refused = F.raise_error(f"Partition column {name} holds an empty string, which would become null.")
-        checked = F.when(named(name).cast("string") == "", refused).otherwise(named(name))
-        frame = frame.withColumn(name, checked.alias(name, metadata=frame.schema[name].metadata))
-    return frame
+def table_source(store: Store, table: Table, scope: Partition) -> Source:
+    """Parquet and ORC tables are read by their files, which finds rows in folders that Spark's reader skips."""
+    facts = table.facts
+    source = Source(table.label, facts.format, retyped(facts.schema), facts.partition_columns, [], [], is_table=True)
+    files: list[DataFile] = []
+    if facts.provider in _FILE_PROVIDERS:
+        metastore = Metastore(store, table)
+        listed, source.places = metastore.files(metastore.registered(scope))
+        files, source.empty_files = (
+            [file for file in listed if bool(file.entry.size) is filled] for filled in (True, False)
+        )
+    shares_no_folder = len({file.path for file in files}) == len(files)
+    if files and facts.is_plain_files and shares_no_folder:
+        source.parts = columnar_parts(store, facts.format, files, without(source.schema, facts.partition_columns))
+    else:
+        table.refuse_variable_names()
+        rows = table.rows(**_STRICT).where(table.within([scope]))
+        source.parts = [frame_part(table, rows)]
+        source.partitions = [] if files else _partitions(table, rows)
+    source.partitions += partitions_of(files)
+    if scope and not source.partitions:
+        raise UsageError(f"The input {table.label} has no rows in partition {scope}.")
+    return source
 
 
-def _with_nullable_parts(field: T.StructField) -> Column:
+def frame_part(table: Table, rows: DataFrame) -> Part:
     """Staged files forget a nested NOT NULL, and Spark cannot cast it back. An output table checks its own."""
-    kind = _nullable(field.dataType)
-    if kind == field.dataType:
-        return named(field.name)
-    return named(field.name).cast(kind).alias(field.name, metadata=field.metadata)
+    schema = retyped(rows.schema)
+    columns = [
+        named(new.name)
+        if new.dataType == old.dataType
+        else named(new.name).cast(new.dataType).alias(new.name, metadata=new.metadata)
+        for new, old in zip(schema, rows.schema, strict=True)
+    ]
+    origin = F.input_file_name() if table.facts.provider else F.lit(table.label)
+    return Part(schema, frame=rows.select(*columns, origin.alias(FILE_NAME)))
 
 
-def _nullable(kind: T.DataType) -> T.DataType:
-    if isinstance(kind, T.StructType):
-        return T.StructType([T.StructField(part.name, _nullable(part.dataType), True, part.metadata) for part in kind])
-    if isinstance(kind, T.MapType):
-        return T.MapType(_nullable(kind.keyType), _nullable(kind.valueType))
-    return T.ArrayType(_nullable(kind.elementType)) if isinstance(kind, T.ArrayType) else kind
-
-
-def _plain_files(store: Store, table: Table, root: str, scope: Scope) -> list[Entry]:
-    """The table's files, if its folders hold exactly what the catalog says; otherwise none."""
-    files = [file for file in store.walk(root, lambda name: overlaps(scope, values_of(name))) if file.size]
-    locations = table.partition_locations(scope) if table.facts().partition_columns else {"": root}
-    listed = {(canonical(folder), store.qualified(location)) for folder, location in locations.items()}
-    found = {(canonical(folder_within(root, file.path)), parent_of(file.path)) for file in files}
-    others_are_empty = not any(file.size for _, location in listed - found for file in store.walk(location))
-    return files if found <= listed and others_are_empty else []
+def _partitions(table: Table, rows: DataFrame) -> list[Partition]:
+    keys = {name: named(name) for name in table.facts.partition_columns}
+    if table.facts.provider == "iceberg":  # It hides partitions such as days(ts), and they expire like any other.
+        hidden = rows.select("_partition").schema[0].dataType
+        periods = (
+            [name for name in hidden.names if re.search("_(year|month|day|hour)$", name)]
+            if isinstance(hidden, T.StructType)
+            else []
+        )
+        keys = {name: F.col("_partition").getField(name) for name in periods} | keys
+    if not keys:
+        return [] if rows.isEmpty() else [Partition()]
+    return list(by_partition(rows.select(*(value.alias(name) for name, value in keys.items())), list(keys)))

@@ -8,7 +8,8 @@ from urllib.parse import unquote_to_bytes
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from decant.jobs.session import session_settings, start_spark
+from decant.jobs.cli.spark import start_spark
+from decant.jobs.storage.session import session_settings
 
 COLUMNS = ["item", "query"]
 # Spark's fastest way to write, which Decant uses too: no sort before a partitioned write, and no INT96.

@@ -16,7 +16,7 @@ from statistics import median
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from decant.jobs.session import start_spark
+from decant.jobs.cli.spark import start_spark
 from tests.benchmarks import contenders
 from tests.benchmarks.tables import Shape, write_table
 

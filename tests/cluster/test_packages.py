@@ -34,6 +34,6 @@ def test_installing_beside_a_platforms_spark_adds_no_other(tmp_path, dist):
     assert "spark-decant" in installed
     assert not {"pyspark", "pyspark-client", "py4j"} & installed
     found = run(
-        [python, "-c", "import decant.jobs.runner, pyspark; print(pyspark.__file__)"], tmp_path / "import.log", {}
+        [python, "-c", "import decant.jobs.cli.runner, pyspark; print(pyspark.__file__)"], tmp_path / "import.log", {}
     )
     assert str(tmp_path / "platform/pyspark") in found

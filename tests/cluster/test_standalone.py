@@ -70,7 +70,7 @@ def is_busy(work_folder, log):
 
 def staged_files(folder):
     for parent, _, names in os.walk(folder):
-        if "_decant" in parent:
+        if ".decant" in parent:
             yield from (name for name in names if name.endswith(".parquet"))
 
 

@@ -3,8 +3,9 @@
 import pytest
 from pyspark.sql import SparkSession
 
-from decant.jobs.session import prepare_local_environment, session_settings
-from decant.jobs.store import Store
+from decant.jobs.cli.spark import prepare_local_environment
+from decant.jobs.storage.session import session_settings
+from decant.jobs.storage.store import Store
 from tests.cluster.events import (
     CLEANED,
     CLEANED_WITH_BIG5,

@@ -97,7 +97,7 @@ def test_the_driver_is_killed(decant, tmp_path, name, capsys):
 
 def tokens(root, scenario, name):
     with suppress(OSError):
-        return list(root.glob(f"{scenario.output}/_decant/staging/*/{name}"))
+        return list(root.glob(f"{scenario.output}/.decant/staging/*/{name}"))
     return []
 
 
@@ -106,7 +106,7 @@ def test_a_worker_is_killed(decant, tmp_path, name, route):
     scenario, undisturbed, _ = prepare(decant, tmp_path, name, repeats=400_000)
     present = scenario.visible_ids(tmp_path)
     driver = start(tmp_path, scenario.command, "--route", route)
-    wait_for(lambda: any(tmp_path.glob("*/_decant/staging/**/*.parquet")), driver)
+    wait_for(lambda: any(tmp_path.glob("*/.decant/staging/**/*.parquet")), driver)
     workers = [pid for pid, line in processes_of(driver).items() if "pyspark.daemon" in line]
     for pid in workers:
         os.kill(pid, signal.SIGKILL)

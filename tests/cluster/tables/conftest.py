@@ -1,14 +1,13 @@
 """One session with a Hive metastore, Delta and Iceberg, on a Spark that both formats support."""
 
-import uuid
-
 import pyspark
 import pytest
 from pyspark.sql import SparkSession
 
-from decant.jobs.session import prepare_local_environment
+from decant.jobs.cli.spark import prepare_local_environment
 from tests.cluster.processes import PARTS
 from tests.conftest import QUICK_JVM
+from tests.databases import Database
 
 EXTENSIONS = "io.delta.sql.DeltaSparkSessionExtension,org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
 
@@ -45,35 +44,6 @@ def spark(tmp_path_factory):
     session.stop()
 
 
-class Database:
-    """A new database for tables of one kind. In statements and commands, `@` stands for its name and a dot."""
-
-    def __init__(self, spark, decant, kind):
-        self._spark, self._decant, self.kind = spark, decant, kind
-        self.name = f"{'ice.' * (kind == 'iceberg')}db_{uuid.uuid4().hex}"
-        spark.sql(f"CREATE NAMESPACE {self.name}")
-
-    def sql(self, statement):
-        return sorted(map(tuple, self._spark.sql(statement.replace("@", f"{self.name}.")).collect()), key=repr)
-
-    def create(self, table, columns, clauses=""):
-        storage = "STORED AS PARQUET" if self.kind == "hive" else f"USING {self.kind}"
-        self.sql(f"CREATE TABLE @{table} ({columns}) {storage} {clauses}")
-
-    def details(self, table):
-        return {name: value for name, value, _ in self.sql(f"DESCRIBE EXTENDED @{table}")}
-
-    def clean(self, flags="", expect=0):
-        return self._run(f"clean --input table:@raw --columns item {flags}", expect)
-
-    def replay(self, flags="", expect=0):
-        return self._run(f"replay --charsets utf-8,gbk,big5 {flags}", expect)
-
-    def _run(self, command, expect):
-        command += " --output table:@clean --quarantine table:@bad"
-        return self._decant(command.replace("@", f"{self.name}."), expect=expect)
-
-
-@pytest.fixture(params=["hive", "delta", "iceberg"])
+@pytest.fixture(params=["hive", "orc", "delta", "iceberg"])
 def db(request, spark, decant):
     return Database(spark, decant, request.param)

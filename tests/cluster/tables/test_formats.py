@@ -2,11 +2,9 @@
 
 import pytest
 
+from decant.jobs.storage import snapshots
+from tests.databases import only
 from tests.support import BIG5, BIG5_TEXT, CUT, GBK, TEXT, write_items
-
-
-def only(kind):
-    return pytest.mark.parametrize("db", [kind], indirect=True)
 
 
 @only("iceberg")
@@ -30,8 +28,8 @@ def test_an_empty_partition_value_never_becomes_null(db, partitioned):
             table, "id BIGINT, item STRING, shop STRING", "PARTITIONED BY (shop)" * (partitioned in ("raw", table))
         )
     db.sql("INSERT INTO @raw VALUES (1, 'a', '')")
-    assert "empty string" in db.clean(expect=1).error
-    assert db.sql("SELECT * FROM @clean") == []
+    db.clean()
+    assert db.sql("SELECT * FROM @clean") == [(1, "a", "")]
 
 
 @only("delta")
@@ -106,3 +104,51 @@ def test_storage_that_would_lose_data_is_refused(db, storage, complaint):
     db.create("raw", "item STRING, at TIMESTAMP")
     db.sql(f"CREATE TABLE @clean (item STRING, at TIMESTAMP) {storage}")
     assert complaint in db.clean(expect=2).error
+
+
+@only("iceberg")
+def test_days_that_expired_from_hidden_partitions_are_not_dropped(db):
+    for table in ("raw", "clean"):
+        db.create(table, "id BIGINT, item STRING, at TIMESTAMP", "PARTITIONED BY (days(at))")
+    db.sql("INSERT INTO @raw VALUES (1, 'a', TIMESTAMP '2027-01-01 12:00'), (2, 'b', TIMESTAMP '2027-01-02 12:00')")
+    db.clean()
+    db.sql("DELETE FROM @raw WHERE id = 1")
+    assert "no longer has at_day=2027-01-01" in db.clean(expect=2).error
+    assert db.ids("clean") == [1, 2]
+
+
+@only("delta", "iceberg")
+def test_a_commit_names_its_run_and_a_compaction_changes_no_owner(db):
+    db.create("raw", "id BIGINT, item STRING")
+    db.sql(f"INSERT INTO @raw VALUES (1, '{GBK}'), (2, '{BIG5}'), (3, 'x')")
+    run_id = db.clean().summary["run_id"]
+    history = "DESCRIBE HISTORY @clean" if db.kind == "delta" else "SELECT summary FROM @clean.snapshots"
+    assert run_id in repr(db.sql(history))
+    db.sql("INSERT OVERWRITE @clean SELECT * FROM @clean")
+    assert db.replay().summary["rows_clean"] == 1
+    db.clean()
+
+
+@only("delta", "iceberg")
+def test_a_write_at_the_last_moment_stops_the_commit_itself(db, monkeypatch):
+    db.create("raw", "id BIGINT, item STRING")
+    db.sql(f"INSERT INTO @raw VALUES (1, '{GBK}'), (2, '{CUT}')")
+    db.clean()
+    overwrite = snapshots.overwrite
+
+    def after_someone_else(*arguments):
+        db.sql("INSERT INTO @clean VALUES (9, 'theirs')")
+        overwrite(*arguments)
+
+    monkeypatch.setattr(snapshots, "overwrite", after_someone_else)
+    assert "changed during the run" in db.clean(expect=1).error
+    assert (db.ids("clean"), db.ids("bad")) == ([1, 9], [2])
+
+
+@only("delta", "iceberg")
+def test_a_partition_folder_of_a_real_table_is_refused(db, decant):
+    db.create("raw", "id BIGINT, item STRING, dt INT", "PARTITIONED BY (dt)")
+    db.sql(f"INSERT INTO @raw VALUES (1, '{GBK}', 1)")
+    folder = db.sql("SELECT input_file_name() FROM @raw")[0][0].rpartition("/")[0]
+    error = decant("clean --in-place --quarantine BAD --columns item --input", folder, expect=2).error
+    assert f"{db.kind.title()} table" in error and "/raw," in error

@@ -2,7 +2,7 @@
 
 import pytest
 
-from decant.jobs.tables import Table
+from decant.jobs.storage import snapshots
 from tests.support import BIG5, BIG5_TEXT, CUT, GBK, TEXT
 
 COLUMNS = "id BIGINT, item STRING COMMENT 'what was bought', dt DATE"
@@ -12,11 +12,6 @@ transactional = pytest.mark.parametrize("db", ["delta", "iceberg"], indirect=Tru
 
 def load(db, rows, table="raw"):
     db.sql(f"INSERT OVERWRITE @{table} VALUES {rows}")
-
-
-@pytest.fixture(autouse=True)
-def dynamic_partitions(spark):
-    spark.conf.set("hive.exec.dynamic.partition.mode", "nonstrict")
 
 
 def test_partition_run_rerun_limit_and_replay(db):
@@ -51,7 +46,7 @@ def test_partition_run_rerun_limit_and_replay(db):
     assert ("item", "string", "what was bought") in db.sql("DESCRIBE @clean")
 
 
-def test_missing_tables_are_created_and_a_rerun_drops_stale_partitions(db):
+def test_missing_tables_are_created_and_prune_drops_stale_partitions(db):
     db.create("raw", "id BIGINT, item STRING COMMENT 'what was bought', shop STRING", "PARTITIONED BY (shop)")
     odd = r"o'k/a=b\c %41"
     literal = "'" + odd.replace("\\", "\\\\").replace("'", r"\'") + "'"
@@ -67,7 +62,7 @@ def test_missing_tables_are_created_and_a_rerun_drops_stale_partitions(db):
     db.sql("DROP TABLE @raw")
     db.create("raw", "id BIGINT, item STRING, shop STRING", "PARTITIONED BY (shop)")
     load(db, "(6, 'b', 'a')")
-    db.clean()
+    db.clean("--prune")
     assert db.sql("SELECT * FROM @clean") == [(6, "b", "a")]
     assert db.sql("SELECT * FROM @bad") == []
 
@@ -77,15 +72,15 @@ def test_a_replay_that_dies_between_the_two_tables_is_finished_by_the_next(db, m
     db.create("raw", "id BIGINT, item STRING")
     load(db, f"(1, '{GBK}'), (2, '{BIG5}')")
     db.clean()
-    overwrite = Table.overwrite
+    overwrite = snapshots.overwrite
 
     def overwrite_and_die(*arguments):
         overwrite(*arguments)
-        raise OSError("The driver's machine has gone.")
+        raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Table, "overwrite", overwrite_and_die)
-        db.replay(expect=1)
+        patch.setattr(snapshots, "overwrite", overwrite_and_die)
+        db.replay(expect=130)
     assert db.sql("SELECT id FROM @clean UNION SELECT id FROM @bad") == [(1,), (2,)]
     db.replay()
     assert (db.sql("SELECT * FROM @clean"), db.sql("SELECT * FROM @bad")) == ([(1, TEXT), (2, BIG5_TEXT)], [])

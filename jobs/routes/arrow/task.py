@@ -1,0 +1,104 @@
+"""One task of the Arrow route: stream row groups through the decoder into staged files."""
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from decant.jobs.routes.arrow.reader import Batch, Piece, Reading, read_batches
+from decant.jobs.routes.arrow.writer import PartitionWriter, Writing
+from decant.jobs.rows import targets as schemas
+from decant.jobs.rows.cleaning import Refusal, as_binary, clean_leaves, errors_of, rejected_mask
+from decant.jobs.rows.nested import open_leaves
+from decant.jobs.rows.tally import Tally
+from decant.jobs.rows.targets import Target
+from decant.jobs.storage.listing import DataFile
+from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.store import file_uri
+
+
+class Conversion(NamedTuple):
+    """What the tasks of one part share."""
+
+    reading: Reading
+    targets: list[Target]
+    clean: Writing
+    quarantine: Writing
+    stamps: Mapping[str, pa.Scalar]  # The quarantine's columns that say which run rejected a row, and when.
+    current_runs: Mapping[Partition, set[str]] | None  # In a replay.
+
+
+def convert(task: tuple[Conversion, list[Piece]]) -> tuple[Tally, dict[DataFile, int], dict[DataFile, int]]:
+    """Return the tally, then the clean and the quarantine files with their row counts."""
+    (conversion, pieces), tally = task, Tally()
+    clean_files, quarantine_files = {}, {}
+    for folder, group in groupby(pieces, lambda piece: piece.partition.folder):
+        partition, targets = Partition(folder), conversion.targets
+        with (
+            PartitionWriter(conversion.clean, partition) as clean,
+            PartitionWriter(conversion.quarantine, partition) as quarantine,
+        ):
+            for batch in read_batches(conversion.reading, list(group)):
+                if conversion.current_runs is not None:
+                    batch = _current_rows(batch, conversion.current_runs.get(partition, set()), quarantine, tally)
+                cleaned, refusals, rejected = _clean(batch, targets, tally)
+                copies = schemas.kept_originals(targets).items()
+                clean.write(
+                    cleaned | {copy: as_bytes(name, batch.columns[name], targets) for name, copy in copies}, rejected
+                )
+                if len(rejected):
+                    quarantine.write(_quarantined(batch, conversion, rejected, refusals))
+            clean_files.update(clean.finish())
+            quarantine_files.update(quarantine.finish())
+    return tally, clean_files, quarantine_files
+
+
+def profile(task: tuple[tuple[Reading, list[Target]], list[Piece]]) -> Tally:
+    ((reading, targets), pieces), tally = task, Tally(surveying=True)
+    for batch in read_batches(reading, pieces):
+        _clean(batch, targets, tally)
+    return tally
+
+
+def as_bytes(column: str, values: pa.Array, targets: list[Target]) -> pa.Array:
+    for target in schemas.rewritten(targets):
+        if target.column == column:
+            leaves = open_leaves(values, target.steps)
+            values = leaves.replaced_by(as_binary(leaves.values))
+    return values
+
+
+def _clean(batch: Batch, targets: list[Target], tally: Tally) -> tuple[dict[str, pa.Array], list[Refusal], np.ndarray]:
+    columns, refusals = dict(batch.columns), []
+    for target in targets:
+        leaves = open_leaves(columns[target.column], target.steps)
+        text, refused = clean_leaves(leaves, target, tally)
+        columns[target.column] = leaves.replaced_by(text)
+        refusals += refused
+    rejected = np.flatnonzero(rejected_mask(batch.ends[-1], refusals))
+    tally.rows += batch.ends[-1]
+    tally.rejected += len(rejected)
+    return columns, refusals, rejected
+
+
+def _current_rows(batch: Batch, runs: set[str], quarantine: PartitionWriter, tally: Tally) -> Batch:
+    """Rows whose load the output no longer holds go back to the quarantine as they are."""
+    is_current = pc.is_in(batch.columns[schemas.RUN_ID], pa.array(runs, pa.string()))
+    current = np.flatnonzero(is_current.to_numpy(zero_copy_only=False))
+    quarantine.write(batch.columns, without=current)
+    tally.superseded += batch.ends[-1] - len(current)
+    return Batch({name: values.take(current) for name, values in batch.columns.items()}, [""], [len(current)])
+
+
+def _quarantined(
+    batch: Batch, conversion: Conversion, rows: np.ndarray, refusals: list[Refusal]
+) -> dict[str, pa.Array]:
+    files = pa.array(map(file_uri, batch.paths), pa.string())
+    origin = {name: pa.repeat(value, len(rows)) for name, value in conversion.stamps.items()}
+    origin[schemas.SOURCE_FILE] = files.take(np.searchsorted(batch.ends, rows, side="right"))
+    # In a replay, the rows have their own origin.
+    own = {name: as_bytes(name, values, conversion.targets).take(rows) for name, values in batch.columns.items()}
+    return origin | own | {schemas.ERRORS: errors_of(rows, refusals)}

@@ -1,0 +1,123 @@
+"""Write one task's rows for one partition, a row group at a time."""
+
+import hashlib
+import uuid
+from contextlib import ExitStack
+from io import BytesIO
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from decant.jobs.storage.arrow_stores import ArrowStore
+from decant.jobs.storage.footers import Footer, StoredTypes
+from decant.jobs.storage.listing import DataFile
+from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.store import Entry
+
+_ROW_GROUP_ROWS, _ROW_GROUP_BYTES = 1 << 20, 64 << 20
+_MOST_SLICES = 128  # Up to here, slicing around rejected rows beats copying the others.
+_DICTIONARY_SAMPLE = 8192
+
+
+class Writing(NamedTuple):
+    store: ArrowStore
+    root: str
+    schema: pa.Schema  # With plain types.
+    types: StoredTypes  # What the footer is to say.
+    compression: str
+
+
+class PartitionWriter(ExitStack):
+    """The file counts only once `finish` has returned it: a failed task leaves a valid, partial file."""
+
+    def __init__(self, writing: Writing, partition: Partition) -> None:
+        super().__init__()
+        self._writing, self._partition = writing, partition
+        folder = hashlib.sha256(ascii(partition.folder).encode()).hexdigest()[:16]
+        # A name of its own for each attempt, so that a retry never meets an earlier one's file.
+        self._path = f"{writing.root}/{folder}/{uuid.uuid4().hex}.parquet"
+        self._file: _TypedFile | None = None
+        self._waiting: list[pa.RecordBatch] = []
+        self._rows = self._bytes = 0
+
+    def write(self, columns: dict[str, pa.Array], without: np.ndarray | None = None) -> None:
+        """Write all rows but those at the ascending positions `without`."""
+        schema = self._writing.schema
+        batch = pa.RecordBatch.from_arrays([columns[name] for name in schema.names], schema=schema)
+        left_out = [] if without is None else without.tolist()
+        if len(left_out) > _MOST_SLICES:
+            parts = [batch.take(np.delete(np.arange(batch.num_rows), left_out))]
+        else:
+            bounds = zip([-1, *left_out], [*left_out, batch.num_rows], strict=True)
+            parts = [batch.slice(after + 1, before - after - 1) for after, before in bounds]
+        self._waiting += [part for part in parts if part.num_rows]
+        self._rows += batch.num_rows
+        self._bytes += batch.get_total_buffer_size()
+        if self._rows >= _ROW_GROUP_ROWS or self._bytes >= _ROW_GROUP_BYTES:
+            self._flush()
+
+    def finish(self) -> dict[DataFile, int]:
+        """The file and its number of rows, if there were any."""
+        self._flush()
+        if not self._file:
+            return {}
+        rows, size = self._file.finish()
+        self.close()
+        return {DataFile(Entry(self._path, False, size, 0), self._partition): rows}
+
+    def _flush(self) -> None:
+        waiting, self._waiting, self._rows, self._bytes = self._waiting, [], 0, 0
+        if not waiting:
+            return
+        rows = pa.Table.from_batches(waiting)
+        if self._file is None:
+            system, location = self._writing.store.locate(self._path)
+            if self._writing.store.scheme != "s3a":  # An object store has no folders.
+                system.create_dir(location.rpartition("/")[0])
+            sink = self.enter_context(system.open_output_stream(location))
+            self._file = _TypedFile(self._writing, sink, _repetitive_columns(rows))
+            self.enter_context(self._file.writer)
+        self._file.writer.write_table(rows, row_group_size=rows.num_rows)
+
+
+def empty_file(writing: Writing) -> bytes:
+    sink = pa.BufferOutputStream()
+    _TypedFile(writing, sink, False).finish()
+    return bytes(sink.getvalue().to_pybytes())
+
+
+class _TypedFile:
+    """pyarrow writes the plain types. A second footer follows its own, and a reader looks only at the last."""
+
+    def __init__(self, writing: Writing, sink: pa.NativeFile, dictionaries: list[str] | bool) -> None:
+        self._types, self._sink = writing.types, sink
+        self._footers: list[pq.FileMetaData] = []
+        self.writer = pq.ParquetWriter(
+            sink,
+            writing.schema,
+            compression=writing.compression,
+            use_dictionary=dictionaries,
+            store_schema=False,
+            metadata_collector=self._footers,
+        )
+
+    def finish(self) -> tuple[int, int]:
+        """The numbers of rows and of bytes."""
+        self.writer.close()
+        self._footers[0].write_metadata_file(content := pa.BufferOutputStream())
+        self._sink.write(Footer.read(BytesIO(content.getvalue().to_pybytes())).with_types(self._types))
+        return self._footers[0].num_rows, self._sink.tell()
+
+
+def _repetitive_columns(rows: pa.Table) -> list[str] | bool:
+    """A dictionary costs time to build and then saves nothing, unless values repeat."""
+    if any(pa.types.is_nested(field.type) for field in rows.schema) or rows.num_rows < _DICTIONARY_SAMPLE:
+        return True
+    sample = rows.slice(0, _DICTIONARY_SAMPLE)
+    return [
+        name
+        for name, values in zip(sample.column_names, sample.columns, strict=True)
+        if pa.types.is_dictionary(values.type) or len(values.unique()) < 0.9 * _DICTIONARY_SAMPLE
+    ]

@@ -1,0 +1,1 @@
+"""The UDF route: Spark reads and writes, and a vectorized UDF decodes."""

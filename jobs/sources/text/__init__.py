@@ -1,0 +1,1 @@
+"""Raw logs: delimited text and JSON Lines."""

@@ -1,0 +1,1 @@
+"""Files, folders and tables, as Hadoop, pyarrow and the catalog give them."""

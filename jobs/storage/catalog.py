@@ -1,0 +1,188 @@
+"""A catalog table: its name, what the catalog says about it, and its rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from decant.jobs.errors import UsageError
+from decant.jobs.storage.partitions import NULL_VALUE, Partition
+from decant.jobs.storage.schemas import leaf_types, named, quoted
+from decant.udfs.suggest import did_you_mean
+
+PREFIX = "table:"
+COMMITTING = ("delta", "iceberg")  # The providers that publish by a commit of their own.
+_NAME_PART = r"`(?:[^`]|``)+`|[^.`]+"
+_HIVE_FORMATS = {"ParquetHiveSerDe": "parquet", "OrcSerde": "orc", "AvroSerDe": "avro", "LazySimpleSerDe": "hive-text"}
+# With any other option, a Spark table may not hold just what its files do.
+_HARMLESS_OPTIONS = re.compile(
+    r"compression|mergeschema|path|serialization\.format|partitionoverwritemode|maxrecordsperfile|ignore\w+files"
+    r"|(parquet|orc)\.(compress|bloom|block|page|stripe).*"
+)
+_DELTA_NEEDS_MAPPING = re.compile(r"[ ,;{}()\n\t=]")  # In a column's name.
+
+
+@dataclass(frozen=True)
+class Facts:
+    provider: str  # Empty for a view.
+    format: str  # The provider, or for a Hive table what it is stored as.
+    location: str
+    schema: T.StructType
+    partition_columns: list[str]
+    is_bucketed: bool
+    options: dict[str, str]  # A Spark table's options, or a Hive table's SerDe properties.
+    properties: dict[str, str]
+
+    @property
+    def is_plain_files(self) -> bool:
+        """Whether the table is Parquet or ORC files that Spark reads just as it would without the table."""
+        has_no_effect = self.provider == "hive" or all(_HARMLESS_OPTIONS.fullmatch(k.lower()) for k in self.options)
+        return self.format in ("parquet", "orc") and has_no_effect and not any("positional" in k for k in self.options)
+
+    @property
+    def types(self) -> dict[str, str]:
+        return {field.name.lower(): field.dataType.simpleString() for field in self.schema}
+
+
+class Table:
+    def __init__(self, spark: SparkSession, label: str) -> None:
+        name = label.removeprefix(PREFIX)
+        if not re.fullmatch(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*", name):
+            raise UsageError(f"A table is written table:db.name, not {label!r}.")
+        parts = [p[1:-1].replace("``", "`") if p[0] == "`" else p.lower() for p in re.findall(_NAME_PART, name)]
+        if len(parts) == 1:
+            parts.insert(0, spark.catalog.currentDatabase())
+        self.parts = parts[1:] if parts[0] == spark.catalog.currentCatalog() and len(parts) > 2 else parts
+        self.spark = spark
+        self.sql_name, self.sql_database = (".".join(map(quoted, names)) for names in (self.parts, self.parts[:-1]))
+        self.name = ".".join(part if re.fullmatch(r"[a-z0-9_]+", part) else quoted(part) for part in self.parts)
+        self.label = PREFIX + self.name
+
+    @cached_property
+    def is_present(self) -> bool:
+        return self.spark.catalog.tableExists(self.sql_name)
+
+    def neighbours(self) -> list[str]:
+        """The tables in the same database, which must exist."""
+        rows = self.spark.sql(f"SHOW TABLES IN {self.sql_database}").collect()
+        return [f"{self.name.rpartition('.')[0]}.{row.tableName}" for row in rows]
+
+    def is_in_iceberg_catalog(self) -> bool:
+        """Such a catalog makes Iceberg tables, whatever provider is asked for."""
+        catalog = self.parts[0] if len(self.parts) > 2 else self.spark.catalog.currentCatalog()
+        return str(self.spark.conf.get(f"spark.sql.catalog.{catalog}", "")).endswith("iceberg.spark.SparkCatalog")
+
+    def rows(self, **options: str) -> DataFrame:
+        """The rows as they are now: Spark would otherwise use the files that it listed earlier."""
+        self.spark.catalog.refreshTable(self.sql_name)
+        return self.spark.read.options(**options).table(self.sql_name)
+
+    def scope(self, given: Partition) -> Partition:
+        """The `--partition` values as this table spells them."""
+        known, typed = self.facts.partition_columns, given.typed(self.facts.types)
+        for name in given.columns:
+            if name.lower() not in map(str.lower, known):
+                raise UsageError(f"{self.label} is not partitioned by {name!r}.{did_you_mean(name, known)}")
+            if typed[name] == NULL_VALUE != given[name]:
+                kind = self.facts.types[name.lower()]
+                raise UsageError(f"Column {name!r} of {self.label} is {kind}, which cannot hold {given[name]!r}.")
+        return typed
+
+    def within(self, partitions: Sequence[Partition]) -> Column:
+        """The rows in any of the partitions. Typed comparisons let the catalog prune."""
+        if len(partitions) > 1:  # Halving keeps the expression shallow.
+            return self.within(partitions[::2]) | self.within(partitions[1::2])
+        condition = F.lit(True)
+        for field in (field for field in self.facts.schema if field.name in partitions[0]):
+            value, column = partitions[0].value(field.name), named(field.name)
+            condition &= column.isNull() if value is None else column == F.lit(value).cast(field.dataType)
+        return condition
+
+    def create(self, schema: T.StructType, provider: str, partition_columns: Sequence[str]) -> None:
+        """Create the table, unless a run on another partition just did."""
+        statement = f"CREATE TABLE IF NOT EXISTS {self.sql_name} ({_fields_in_sql(schema)}) USING {provider}"
+        if partition_columns:
+            statement += f" PARTITIONED BY ({', '.join(map(quoted, partition_columns))})"
+        if provider == "delta" and any(_DELTA_NEEDS_MAPPING.search("".join(path)) for path in leaf_types(schema)):
+            statement += " TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"
+        self.spark.sql(statement)
+        self.is_present = True
+
+    def refuse_variable_names(self) -> None:
+        """Where Spark itself reads or writes a table's Parquet, Hadoop expands `${...}` in the columns' names."""
+        if self.facts.format == "parquet" and "${" in self.facts.schema.simpleString():
+            raise UsageError(f"Spark cannot read or write a column of {self.label} with '${{' in its name. Rename it.")
+
+    def in_session_catalog(self) -> tuple[Any, Any]:
+        """The JVM's catalog of Hive and Spark tables, and this table's identifier in it."""
+        state: Any = self.spark._jsparkSession.sessionState()
+        return state.catalog(), state.sqlParser().parseTableIdentifier(".".join(map(quoted, self.parts[-2:])))
+
+    @cached_property
+    def facts(self) -> Facts:
+        schema, section, details, partition_columns = self.rows().schema, "", {}, []
+        columns = {spelling: name for name in schema.names for spelling in (name, quoted(name))}
+        for name, value, _ in self.spark.sql(f"DESCRIBE TABLE EXTENDED {self.sql_name}").collect():
+            if name.startswith("# ") and name != "# col_name":
+                section = name
+            elif section == "# Partition Information" and name in columns:
+                partition_columns.append(columns[name])
+            elif section == "# Partitioning" and value in columns:  # Beside Iceberg's transforms, such as days(ts).
+                partition_columns.append(columns[value])
+            elif section == "# Detailed Table Information":
+                details[name] = value
+        provider = details.get("Provider", "").lower()
+        serde = details.get("Serde Library", "").rpartition(".")[2]
+        properties = {row.key: row.value for row in self.spark.sql(f"SHOW TBLPROPERTIES {self.sql_name}").collect()}
+        if properties.get("transactional", "").lower() == "true":
+            raise UsageError(f"{self.label} is a Hive ACID table, which Spark neither reads nor writes correctly.")
+        return Facts(
+            provider=provider,
+            format=_HIVE_FORMATS.get(serde, serde) if provider == "hive" else provider or "view",
+            location=details.get("Location", ""),
+            schema=schema,
+            partition_columns=partition_columns,
+            is_bucketed="Num Buckets" in details,
+            options=self._options() if "Storage Properties" in details else {},
+            properties=properties,
+        )
+
+    def _options(self) -> dict[str, str]:
+        """From the catalog itself: DESCRIBE prints them unescaped, and they hold commas and control characters."""
+        catalog, identifier = self.in_session_catalog()
+        pairs = catalog.getTableMetadata(identifier).storage().properties().toList()
+        return {pair._1(): pair._2() for pair in map(pairs.apply, range(pairs.size()))}
+
+
+def by_partition(rows: DataFrame, columns: Sequence[str], *aggregates: Column) -> dict[Partition, Any]:
+    """For each partition with rows: their number, then the aggregates."""
+    keys = [named(name).cast("string") for name in columns]
+    groups = rows.groupBy(*keys).agg(F.count("*"), *aggregates).collect()
+    found = {Partition.of(dict(zip(columns, group, strict=False))): group[len(keys) :] for group in groups}
+    return {partition: values for partition, values in found.items() if values[0]}
+
+
+def sql_string(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def _fields_in_sql(struct: T.StructType) -> str:
+    comments = (f" COMMENT {sql_string(text)}" if (text := field.metadata.get("comment")) else "" for field in struct)
+    return ", ".join(
+        f"{quoted(field.name)} {_type_in_sql(field.dataType)}{comment}"
+        for field, comment in zip(struct, comments, strict=True)
+    )
+
+
+def _type_in_sql(kind: T.DataType) -> str:
+    """Spark's own `toDDL` does not escape a backslash in a comment."""
+    if isinstance(kind, T.StructType):
+        return f"struct<{_fields_in_sql(kind)}>"
+    if isinstance(kind, T.MapType):
+        return f"map<{_type_in_sql(kind.keyType)}, {_type_in_sql(kind.valueType)}>"
+    return f"array<{_type_in_sql(kind.elementType)}>" if isinstance(kind, T.ArrayType) else kind.simpleString()

@@ -1,0 +1,105 @@
+"""Delta and Iceberg tables: their history, and a commit that lands only if its partitions are as a run saw them."""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from decant.jobs.storage import run_ids
+from decant.jobs.storage.catalog import Table
+from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.schemas import named
+from decant.jobs.storage.session import session_settings
+
+_RUN_PROPERTY, _CHANGED = "decant-run-id", "has_changed"
+_KEEPS_ROWS = re.compile(
+    r"replace|OPTIMIZE|VACUUM.*|REORG|(UN)?SET TBLPROPERTIES|(ADD|DROP) CONSTRAINT|UPGRADE PROTOCOL"
+)
+
+
+class Effect(IntEnum):
+    """What a commit may have done to the rows before it."""
+
+    NONE = auto()  # Such as a compaction.
+    ADDS = auto()
+    ANY = auto()
+
+
+class Snapshot(NamedTuple):
+    id: int  # Delta's version, or Iceberg's snapshot id.
+    run_id: str | None  # If Decant made it.
+    effect: Effect
+
+
+def history(table: Table) -> list[Snapshot]:
+    """The current snapshot first, then as many of its ancestors as the table remembers."""
+    spark = table.spark
+    spark.catalog.refreshTable(table.sql_name)
+    if table.facts.provider == "delta":
+        commits = spark.sql(f"DESCRIBE HISTORY {table.sql_name}")
+        rows = commits.select("version", "userMetadata", "operation", "isBlindAppend").collect()
+        return [_snapshot(*row) for row in sorted(rows, reverse=True)]
+    snapshots = {row.snapshot_id: row for row in spark.table(f"{table.sql_name}.snapshots").collect()}
+    references = {row.name: row.snapshot_id for row in spark.table(f"{table.sql_name}.refs").collect()}
+    ancestors, row = [], snapshots.get(references.get("main"))
+    while row:
+        note = row.summary.get(_RUN_PROPERTY)
+        ancestors.append(_snapshot(row.snapshot_id, note, row.operation, row.operation == "append"))
+        row = snapshots.get(row.parent_id)
+    return ancestors
+
+
+def rows_at(table: Table, snapshot: int | None) -> DataFrame:
+    """An Iceberg table has no snapshot until it is first written."""
+    if snapshot is None:
+        return table.rows().limit(0)
+    # A snapshot lacks the columns that were added after it.
+    return _version(table, snapshot).unionByName(table.rows().limit(0), allowMissingColumns=True)
+
+
+def has_changed(table: Table, seen: int | None, partitions: Sequence[Partition]) -> bool:
+    newest = history(table)[:1]
+    return any(one.id != seen for one in newest) and _comparison(table, seen, table.within(partitions)).collect()[0][0]
+
+
+def overwrite(table: Table, rows: DataFrame, partitions: Sequence[Partition], seen: int | None, run_id: str) -> None:
+    """Replace the rows of these partitions, or fail if they have changed since the snapshot `seen`."""
+    where = table.within(partitions)
+    if table.facts.provider == "iceberg":
+        options = {f"snapshot-property.{_RUN_PROPERTY}": run_id, "isolation-level": "serializable"}
+        options |= {} if seen is None else {"validate-from-snapshot-id": str(seen)}
+    else:
+        # Delta notices only what changes once its transaction has begun. So the transaction itself looks further back.
+        options = {"userMetadata": f"{_RUN_PROPERTY}={run_id}"}
+        fails = F.when(F.col(_CHANGED), F.raise_error(F.concat(F.lit("The table has changed: "), _CHANGED))).isNotNull()
+        nulls = [F.lit(None).cast(field.dataType).alias(field.name) for field in rows.schema]
+        rows = rows.unionByName(_comparison(table, seen, where).where(fails).select(*nulls))
+    # In dynamic mode, Delta would keep the partitions that now have no rows.
+    with session_settings(table.spark, {"spark.sql.sources.partitionOverwriteMode": "static"}, force=True):
+        rows.select(*map(named, table.facts.schema.names)).writeTo(table.sql_name).options(**options).overwrite(where)
+
+
+def _comparison(table: Table, seen: int | None, where: Column) -> DataFrame:
+    """One row, which says whether the selected rows lie in other files now, or are fewer. It reads no column."""
+
+    def files(rows: DataFrame, sign: int) -> DataFrame:
+        return rows.where(where).select(F.input_file_name().alias("file"), F.lit(sign).alias("rows"))
+
+    both = files(table.rows(), 1)
+    if seen is not None:
+        both = both.union(files(_version(table, seen), -1))
+    differing = both.groupBy("file").agg(F.sum("rows").alias("rows")).where("rows != 0")
+    return differing.agg((F.count("*") > 0).alias(_CHANGED))
+
+
+def _version(table: Table, snapshot: int) -> DataFrame:
+    return table.spark.sql(f"SELECT * FROM {table.sql_name} VERSION AS OF {snapshot:d}")
+
+
+def _snapshot(identifier: int, note: str | None, operation: str, only_adds: bool | None) -> Snapshot:
+    run_id = re.fullmatch(f"(?:{_RUN_PROPERTY}=)?({run_ids.PATTERN})", note or "")
+    effect = Effect.NONE if _KEEPS_ROWS.fullmatch(operation) else Effect.ADDS if only_adds else Effect.ANY
+    return Snapshot(identifier, run_id and run_id[1], effect)

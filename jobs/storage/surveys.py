@@ -1,0 +1,127 @@
+"""Read the footers of Parquet or ORC files, and group the files that are stored alike."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import BinaryIO, NamedTuple, TypeVar
+
+import pyarrow as pa
+from pyspark.sql import SparkSession
+
+from decant.jobs.errors import UsageError
+from decant.jobs.storage.arrow_stores import ARROW_FAILURES, ArrowStore, UnsuitableError, arrow_store
+from decant.jobs.storage.footers import ARROW_SCHEMA, SPARK_VERSION, Footer, StoredTypes
+from decant.jobs.storage.store import Entry, Store, store_of
+from decant.jobs.storage.watchdog import watched
+
+_FILES_FOR_DRIVER = 32  # Up to here, starting tasks takes longer than reading the footers.
+# These notes change how values are read, so files that differ in them are never mixed.
+MEANINGFUL_NOTES = (b"org.apache.spark.", b"writer.")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+class RowGroup(NamedTuple):
+    rows: int
+    size: int  # Uncompressed.
+
+
+@dataclass
+class Cohort:
+    """Files with the same columns, stored in the same way."""
+
+    types: StoredTypes | None  # For Parquet. Its notes are those that all the files share.
+    is_from_spark: bool
+    row_groups: dict[str, list[RowGroup]]  # By path.
+
+    @property
+    def rows(self) -> int:
+        return sum(group.rows for groups in self.row_groups.values() for group in groups)
+
+
+Cohorts = dict[Hashable, Cohort]
+
+
+def survey(store: Store, file_format: str, files: Sequence[Entry]) -> list[Cohort]:
+    """The executors read the footers if pyarrow can reach them, and the driver reads any that are left."""
+    shares = _shares(files, store.spark.sparkContext.defaultParallelism)
+    results: list[Cohorts | None] = [None] * len(shares)
+    if len(files) > _FILES_FOR_DRIVER and (reader := reader_of(store, files)):
+        results = run_tasks(store.spark, partial(_survey_on_executor, reader, file_format), shares)
+    cohorts: Cohorts = {}
+    for share, result in zip(shares, results, strict=True):
+        _join(cohorts, (result or _survey(store.open, file_format, share)).items())
+    return list(cohorts.values())
+
+
+def run_tasks(spark: SparkSession, work: Callable[[Task], Result], tasks: list[Task]) -> list[Result]:
+    return spark.sparkContext.parallelize(tasks, len(tasks)).map(watched(spark, work)).collect() if tasks else []
+
+
+def reader_of(store: Store, files: Sequence[Entry]) -> ArrowStore | None:
+    try:
+        return arrow_store(store, files[0].path) if len({store_of(file.path) for file in files}) == 1 else None
+    except UnsuitableError:
+        return None
+
+
+def _shares(files: Sequence[Entry], cores: int) -> list[Sequence[Entry]]:
+    step = max(16, -(-len(files) // cores))
+    return [files[start : start + step] for start in range(0, len(files), step)]
+
+
+def _survey_on_executor(reader: ArrowStore, file_format: str, files: Sequence[Entry]) -> Cohorts | None:
+    try:
+        return _survey(lambda file: reader.open(file.path), file_format, files)
+    except (UsageError, *ARROW_FAILURES):
+        return None
+
+
+def _survey(open_file: Callable[[Entry], BinaryIO], file_format: str, files: Sequence[Entry]) -> Cohorts:
+    cohorts: Cohorts = {}
+    for file in files:
+        with open_file(file) as content:
+            _join(cohorts, [(_parquet_cohort if file_format == "parquet" else _orc_cohort)(content, file)])
+    return cohorts
+
+
+def _parquet_cohort(content: BinaryIO, file: Entry) -> tuple[Hashable, Cohort]:
+    try:
+        footer = Footer.read(content)
+        types, metadata = footer.types, footer.metadata
+    except (OSError, LookupError, RecursionError, pa.ArrowException) as error:
+        cause = str(error).strip().splitlines()[0].rstrip(".")
+        raise UsageError(f"Cannot read {file.path} as Parquet: {cause}. Repair or remove that file.") from None
+    notes = {key: value for key, value in types.notes.items() if key.startswith(MEANINGFUL_NOTES)}
+    writer = types.created_by.partition(" ")[0] if types.has_int96 else ""
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    cohort = Cohort(
+        types, SPARK_VERSION in notes, {file.path: [RowGroup(g.num_rows, g.total_byte_size) for g in groups]}
+    )
+    arrow_types = types.schema.serialize().to_pybytes(), ARROW_SCHEMA in types.notes
+    return (footer.schema_bytes, arrow_types, frozenset(notes.items()), writer), cohort
+
+
+def _orc_cohort(content: BinaryIO, file: Entry) -> tuple[Hashable, Cohort]:
+    from pyarrow import orc
+
+    try:
+        footer = orc.ORCFile(content)
+        columns, is_from_spark, rows = (
+            footer.schema.to_string(False, False, False),
+            SPARK_VERSION in footer.metadata,
+            footer.nrows,
+        )
+    except ARROW_FAILURES:  # Spark knows more of ORC, and names the file if it is damaged.
+        return file.path, Cohort(None, False, {file.path: [RowGroup(file.size, file.size)]})
+    return (columns, is_from_spark), Cohort(None, is_from_spark, {file.path: [RowGroup(rows, file.size)]})
+
+
+def _join(cohorts: Cohorts, others: Iterable[tuple[Hashable, Cohort]]) -> None:
+    for key, other in others:
+        cohort = cohorts.setdefault(key, other)
+        cohort.row_groups.update(other.row_groups)
+        if cohort.types and other.types:
+            theirs = other.types.notes
+            shared = {k: v for k, v in cohort.types.notes.items() if k == ARROW_SCHEMA or theirs.get(k) == v}
+            cohort.types = replace(cohort.types, notes=shared)

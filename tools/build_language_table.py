@@ -19,10 +19,11 @@ from babel import localedata
 from numpy.typing import NDArray
 from opencc import OpenCC
 
+from decant.udfs.charsets import Language
 from decant.udfs.kernel import plausibility
-from decant.udfs.kernel.plausibility import Kind
+from decant.udfs.kernel.tables import PAIR_SLOT_BITS, Kind
 from decant.udfs.kernel.weights import BIT
-from decant.udfs.language_model import TABLE_FILE, UNKNOWN_PAIR, Language, script_of
+from decant.udfs.language_model import TABLE_FILE, UNKNOWN_PAIR, script_of
 from tools import repertoire
 
 Words = Mapping[str, float]
@@ -164,7 +165,7 @@ def bonuses(runs: Counter[str], script: Kind) -> Iterator[Bonus]:
 
 def pair_table(every_bonus: list[Bonus]) -> NDArray[np.uint16]:
     """Where two pairs want one slot, the one worth more keeps it."""
-    table = np.zeros(1 << plausibility.PAIR_SLOT_BITS, np.uint16)
+    table = np.zeros(1 << PAIR_SLOT_BITS, np.uint16)
     for _, bits, first, second in sorted(every_bonus, reverse=True)[:MOST_BONUSES]:
         slot, check = plausibility.pair_slot(first, second)
         units = min(round(bits * BIT / plausibility.PAIR_BONUS_UNIT), (1 << plausibility.PAIR_BONUS_BITS) - 1)

@@ -4,6 +4,7 @@ The environment gets the versions installed beside the Python that runs this scr
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -36,6 +37,17 @@ def install_libraries(wheel: Path, libraries: Path, scratch: Path) -> None:
     python("-m", "compileall", "-q", "-j0", "--invalidation-mode", "checked-hash", "-s", libraries, libraries)
 
 
+def add_compiled_kernel(libraries: Path, scratch: Path) -> None:
+    """Compile the kernel now and ship it beside `cache.py`, so that no executor has to run Numba."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    environment |= {"PYTHONPATH": str(libraries), "NUMBA_CACHE_DIR": str(scratch / "cache")}
+    command = [sys.executable, "-B", "-c", "import decant; decant.decode('')"]
+    subprocess.run(command, env=environment, cwd=scratch, check=True)
+    (folder,) = (scratch / "cache").iterdir()
+    for file in folder.iterdir():
+        shutil.copyfile(file, libraries / "decant/udfs/compiling" / file.name)
+
+
 def write_launcher(path: Path) -> None:
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
     path.parent.mkdir()
@@ -65,6 +77,7 @@ def main() -> None:
         scratch = Path(temporary)
         wheel = build_wheel(scratch)
         install_libraries(wheel, scratch / "env/lib", scratch)
+        add_compiled_kernel(scratch / "env/lib", scratch)
         write_launcher(scratch / "env/bin/python")
         pack(scratch / "env", scratch / ARCHIVE)
         folder.mkdir(parents=True, exist_ok=True)

@@ -10,8 +10,10 @@ import regex
 from numpy.typing import NDArray
 
 from decant.udfs.charset_tables import decoding_table
-from decant.udfs.kernel.plausibility import EMOJI_STAND_IN, Kind
-from decant.udfs.language_model import CAPITALS, Language
+from decant.udfs.charsets import Language
+from decant.udfs.kernel.plausibility import EMOJI_STAND_IN
+from decant.udfs.kernel.tables import Kind
+from decant.udfs.language_model import CAPITALS
 
 _EVERY = "".join(map(chr, range(0x10000)))
 

@@ -11,9 +11,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from decant.udfs import labels
-from decant.udfs.batch import Packed, spread_words, workbench
+from decant.udfs.batch import Packed, decode_batch, spread_labels
 from decant.udfs.kernel.outcomes import CHANGED, NULL, REASON_BITS
 from decant.udfs.options import Options
+from decant.udfs.rules import rules_for
 
 _MAX_STRING_ARRAY_BYTES = 2**31 - 1
 _TEXT_TYPES = ("string", "large_string", "string_view", "null")
@@ -40,37 +41,37 @@ class DecodedColumn:
 
     def struct(self) -> pa.StructArray:
         """The public form: `text`, `charset` and `reason`."""
-        fields = [self.text, self._worded(labels.charset_of), self._worded(labels.reason_of)]
+        fields = [self.text, self._labelled(labels.charset_of), self._labelled(labels.reason_of)]
         return pa.StructArray.from_arrays(fields, names=["text", "charset", "reason"])
 
     def details(self) -> pa.Array:
         """A short sentence for each refused value, and null for the others."""
-        return self._worded(lambda outcome: labels.detail_of(outcome, self.options))
+        return self._labelled(lambda outcome: labels.detail_of(outcome, self.options))
 
     def counts(self) -> Counter[str]:
         """Count the values as "null", "plain", "charset:NAME" or "reason:CODE"; also "likely:NAME" and "guess:WHAT"."""
         counts: Counter[str] = Counter()
-        for outcome, count in self._tally.items():
+        for outcome, count in self._outcome_counts.items():
             for key in labels.counter_keys(outcome):
                 counts[key] += count
         return counts
 
     @cached_property
-    def _tally(self) -> dict[int, int]:
+    def _outcome_counts(self) -> dict[int, int]:
         if not self.outcomes.any():
             return {0: len(self.outcomes)} if len(self.outcomes) else {}
-        tally = np.bincount(self.outcomes)
-        return {int(outcome): int(tally[outcome]) for outcome in np.flatnonzero(tally != 0)}
+        counts = np.bincount(self.outcomes)
+        return {int(outcome): int(counts[outcome]) for outcome in np.flatnonzero(counts != 0)}
 
-    def _worded(self, word_for: Callable[[int], str | None]) -> pa.Array:
-        """Word each distinct outcome once, then spread the words over the rows."""
-        words = {outcome: (word_for(outcome) or "").encode() for outcome in self._tally}
-        size = sum(len(words[outcome]) * count for outcome, count in self._tally.items())
+    def _labelled(self, label_for: Callable[[int], str | None]) -> pa.Array:
+        """Make the label of each distinct outcome once, then copy it to the rows that have that outcome."""
+        texts = {outcome: (label_for(outcome) or "").encode() for outcome in self._outcome_counts}
+        size = sum(len(texts[outcome]) * count for outcome, count in self._outcome_counts.items())
         if not size:
             return pa.nulls(len(self.outcomes), pa.string())
         if size > _MAX_STRING_ARRAY_BYTES:
             raise OverflowError(f"{len(self.outcomes):,} values are too many to label at once; decode them in batches.")
-        packed = spread_words(self.outcomes, words, size, _from_pool)
+        packed = spread_labels(self.outcomes, texts, size, _from_pool)
         return _text_array(packed, packed.offsets[1:] != packed.offsets[:-1])
 
 
@@ -92,22 +93,22 @@ def decode_column(
     if values.null_count:
         outcomes += ~_validity(values) * np.uint16(NULL)
     is_text = typed_as_text if is_text is None else is_text
-    decoded = workbench().decode_batch(_packed(values), outcomes, options, is_text, _from_pool, escapes)
+    decoded = decode_batch(rules_for(options, is_text, escapes), _packed(values), outcomes, _from_pool)
     return DecodedColumn(_text_array(decoded, outcomes & REASON_BITS == 0), outcomes, options)
 
 
 def _from_pool(size: int) -> NDArray[np.uint8]:
-    """Arrow's pool reuses its pages from batch to batch, where NumPy would fault in new ones."""
+    """Allocate from Arrow's pool, which is faster than NumPy because it reuses memory from batch to batch."""
     return np.frombuffer(pa.allocate_buffer(size), np.uint8)
 
 
 def _holds_text(values: pa.Array | pa.ChunkedArray) -> bool:
     if not isinstance(values, pa.Array | pa.ChunkedArray):
-        raise TypeError(f"Expected a pyarrow Array or ChunkedArray, not {type(values).__name__}.")
+        raise TypeError(f"Expected a pyarrow array, not {type(values).__name__}. Pass pyarrow.array(values).")
     value_type = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
     name = str(value_type).partition("[")[0]
     if name not in _TEXT_TYPES + _BINARY_TYPES:
-        raise TypeError(f"Only strings and binary can be decoded, not {values.type}.")
+        raise TypeError(f"Only strings and binary can be decoded, not {values.type}. Cast the array to string.")
     return name in _TEXT_TYPES
 
 

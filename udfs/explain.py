@@ -1,26 +1,24 @@
-"""Show how one value is decoded, by running the kernel's own functions uncompiled and watching each step."""
+"""Shows how one value is decoded, by running the kernel as plain Python and watching each step."""
 
-import ctypes
 from dataclasses import dataclass
-
-import numpy as np
+from typing import Any
 
 from decant.udfs import labels
-from decant.udfs.batch import Workbench
+from decant.udfs.batch import decode_alone, new_scratch
 from decant.udfs.charsets import NAMES
-from decant.udfs.kernel.characters import BYTE
-from decant.udfs.kernel.escapes import load_bytes, unescape
-from decant.udfs.kernel.judgement import takes_part
-from decant.udfs.kernel.layer import write_winner
-from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, REASON_BITS, Guess, Reason
-from decant.udfs.kernel.plausibility import UNLIMITED, read
-from decant.udfs.kernel.rows import decode_rows
-from decant.udfs.kernel.state import Role, Work
-from decant.udfs.kernel.syntax import BACKSLASH, PERCENT, RAW, Trait
-from decant.udfs.kernel.value import GROWTH, take_text
+from decant.udfs.compiling.loader import Call, bind_python
+from decant.udfs.kernel.buffers import BYTE, GROWTH, Bytes, Scratch, as_units
+from decant.udfs.kernel.escapes import unescape
+from decant.udfs.kernel.hooks import OBSERVER
+from decant.udfs.kernel.judgement import is_listed
+from decant.udfs.kernel.outcomes import CHARSET_BITS, REASON_BITS, Guess, Reason
+from decant.udfs.kernel.plausibility import UNLIMITED, score
+from decant.udfs.kernel.stretch import write_text
+from decant.udfs.kernel.syntax import BACKSLASH, PERCENT, RAW, Context, Trait
+from decant.udfs.kernel.tables import Role, Rules
 from decant.udfs.kernel.weights import BIT
-from decant.udfs.native.language import Bytes
-from decant.udfs.options import Options
+from decant.udfs.options import Options, TieBreak
+from decant.udfs.rules import TABLES, rules_for
 from decant.udfs.scalar import as_bytes
 
 _KINDS = {RAW: "raw bytes", PERCENT: "percent escapes", BACKSLASH: "hex escapes"}
@@ -71,15 +69,13 @@ class Explanation:
 
 def explain(value: str | bytes, options: Options) -> Explanation:
     """Decode a value step by step. Nothing is compiled, so this is quick to start and slow on long values."""
-    work = Work()
-    watcher = _Watcher(work, options)
-    work.observer = watcher.note
-
-    def run_kernel() -> None:
-        watcher.restart()  # The kernel starts the value again if it needs larger buffers.
-        decode_rows(work)
-
-    text, outcome = Workbench(work, run_kernel).decode_one(as_bytes(value), options, isinstance(value, str))
+    rules = rules_for(options, isinstance(value, str), True)
+    watcher = _Watcher(rules, options)
+    token = OBSERVER.set(watcher.note)
+    try:
+        text, outcome = decode_alone(rules, as_bytes(value), watcher.bind)
+    finally:
+        OBSERVER.reset(token)
     reason, detail = labels.reason_of(outcome), labels.detail_of(outcome, options)
     charset = labels.charset_of(outcome)
     summary = f"Decoded as {charset}." if charset else "Plain text, left as it is."
@@ -95,62 +91,59 @@ def explain(value: str | bytes, options: Options) -> Explanation:
 
 
 class _Watcher:
-    def __init__(self, work: Work, options: Options) -> None:
-        self._work, self._options = work, options
-        self.restart()
+    def __init__(self, rules: Rules, options: Options) -> None:
+        self._rules, self._options = rules, options
 
-    def restart(self) -> None:
+    def bind(self, *call: Any) -> Call:
+        """Forget the steps so far, because the kernel starts the value again when it needs larger buffers."""
         self.steps: list[Step] = []
         self._layers: list[tuple[bool, bytes]] = []
+        return bind_python(*call)
 
-    def note(self, start: int, end: int, written: int, outcome: int) -> None:
+    def note(self, whole: Bytes, text: Bytes, context: Context, outcome: int, output: Bytes, size: int) -> None:
         if not outcome:
             return
-        # The kernel has finished with the units, but not with its place in the output.
-        work = Work.from_buffer_copy(self._work)
-        if outcome & CHANGED:  # A clear value, decoded straight from the input.
-            take_text(work, work.input, start, end)
-        layer = (work.escape == RAW, _read(work.text, 0, work.length))
+        layer = (context.escape == RAW, bytes(whole))
         if layer not in self._layers:
             self._layers.append(layer)
-        source = _read(work.text, start, end).decode(errors="backslashreplace")
-        text = _read(work.output, written, work.written).decode() if labels.charset_of(outcome) else source
-        if work.escape == RAW:
-            load_bytes(work, start, end, 0)
+        source = bytes(text).decode(errors="backslashreplace")
+        result = bytes(output[:size]).decode() if labels.charset_of(outcome) else source
+        scratch = new_scratch(len(text))
+        if context.escape == RAW:
+            count, traits = len(as_units(text, 0, scratch.units)), Trait.HIGH * (max(text) >= 0x80)
         else:
-            unescape(work, start, end)
-        readings = _readings(work, outcome)
+            count, traits, _ = unescape(text, context, scratch)
+        filled = scratch._replace(units=scratch.units[:count])
+        readings = _readings(self._rules, text, context, filled, traits, outcome)
         step = Step(
             layer=len(self._layers),
-            kind="URL part" if work.in_url else _KINDS[work.escape],
+            kind="URL part" if context.in_url else _KINDS[context.escape],
             source=source,
-            data=bytes(work.units[at] & BYTE for at in range(work.count)),
+            data=bytes(unit & BYTE for unit in filled.units),
             readings=readings,
-            text=None if outcome & REASON_BITS else text,
+            text=None if outcome & REASON_BITS else result,
             why=_why(outcome, readings, self._options),
         )
         self.steps.append(step)
 
 
-def _readings(work: Work, outcome: int) -> tuple[CharsetReading, ...]:
+def _readings(
+    rules: Rules, text: Bytes, context: Context, filled: Scratch, traits: int, outcome: int
+) -> tuple[CharsetReading, ...]:
     """Each charset's cheapest reading, whether or not the kernel needed it to decide."""
-    output = np.empty(GROWTH * work.text.size, np.uint8)
-    work.output.point_at(output)
-    has_decoys = work.traits & Trait.HIGH and not work.plan.by_order
+    output = memoryview(bytearray(GROWTH * len(text)))
+    has_decoys = traits & Trait.HIGH and rules.switches.tie_break != TieBreak.ORDER
     chosen = labels.charset_of(outcome) or labels.likely_charset_of(outcome)
     best: dict[str, CharsetReading] = {}
-    for place in range(work.plan.candidates.size):
-        candidate = work.plan.candidates[place]
-        is_listed = takes_part(work, candidate)
-        if not is_listed and not (has_decoys and candidate.role == Role.DECOY):
+    for candidate in rules.candidates[: rules.candidate_count]:
+        name, listed = NAMES[candidate.charset], is_listed(candidate, traits)
+        if not listed and not (has_decoys and candidate.role == Role.DECOY):
             continue
-        read(work, candidate, UNLIMITED)
-        work.winner, work.written = place, 0
-        write_winner(work)
-        name, text = str(NAMES[candidate.charset]), _read(work.output, 0, work.written).decode()
-        problem, cost = _PROBLEMS.get(work.reading.fault), work.reading.cost / BIT
-        if name not in best or cost < best[name].cost:
-            best[name] = CharsetReading(name, is_listed, text, problem, cost, name == chosen)
+        cost, fault, _ = score(TABLES, candidate, filled.units, context, UNLIMITED)
+        _, size = write_text(TABLES.charsets[candidate.table], candidate, text, context, filled, output)
+        reading = bytes(output[:size]).decode() + ("?" if traits & Trait.CUT_ESCAPE else "")
+        if name not in best or cost / BIT < best[name].cost:
+            best[name] = CharsetReading(name, listed, reading, _PROBLEMS.get(fault), cost / BIT, name == chosen)
     return tuple(sorted(best.values(), key=lambda reading: -1 if reading.listed else reading.cost))
 
 
@@ -158,12 +151,12 @@ def _why(outcome: int, readings: tuple[CharsetReading, ...], options: Options) -
     if outcome & REASON_BITS:
         return f"Refused: {labels.detail_of(outcome, options)}."
     if not outcome & CHARSET_BITS:
-        return "The text is more believable as it stands than decoded, so the escapes are taken for a coincidence."
+        return "The text is more believable undecoded, so what looks like escapes is kept as plain text."
     chosen = next(reading for reading in readings if reading.chosen)
     fitting = [reading for reading in readings if reading.listed and not reading.problem]
     rivals = [reading.charset for reading in fitting if reading.text != chosen.text]
     if outcome & Guess.REPLACED_BYTE:
-        return f"{chosen.charset} is the nearest fit, and on_illegal replaces what is left over."
+        return f"{chosen.charset} is the nearest fit, and on_illegal replaces the bytes that do not fit it."
     if options.tie_break == "order":
         return f"{chosen.charset} is the first listed charset that fits."
     if any(reading.cost < chosen.cost and not reading.problem for reading in readings):
@@ -173,7 +166,3 @@ def _why(outcome: int, readings: tuple[CharsetReading, ...], options: Options) -
     if len(fitting) > 1:
         return "Every listed charset that fits gives this text."
     return f"{chosen.charset} is the only listed charset that fits, and its reading is believable."
-
-
-def _read(buffer: Bytes, start: int, end: int) -> bytes:
-    return ctypes.string_at(buffer.address_of(start, end - start), end - start)

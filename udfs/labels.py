@@ -1,20 +1,20 @@
-"""The words for a packed outcome."""
+"""Turns the kernel's outcome numbers into the names and sentences that users see."""
 
 from decant.udfs.charsets import NAMES
 from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NULL, REASON_BITS, Guess, Reason
-from decant.udfs.options import MAX_VALUE_BYTES, Options
+from decant.udfs.options import MAX_LAYERS, MAX_VALUE_BYTES, Options
 
 _CODES = {reason.value: reason.name.lower() for reason in Reason}
 
 _DETAILS: dict[int, str] = {
-    Reason.MALFORMED_ESCAPE: "a broken escape stands among real ones",
+    Reason.MALFORMED_ESCAPE: "has a % that is not followed by two hex digits, among valid escapes",
     Reason.TRUNCATED: "ends in the middle of a character or an escape",
     Reason.INVALID_BYTES: "not valid in {charsets}",
     Reason.UNLISTED_CHARSET: "looks like {likely}, which is not in charsets",
-    Reason.AMBIGUOUS: "no single reading in {charsets} deserves trust",
-    Reason.ILLEGAL_CHARACTER: "holds NUL, a control character, U+FFFD or a code with no standard meaning",
-    Reason.UNMAPPABLE: "holds a character that {target} cannot encode",
-    Reason.TOO_MANY_LAYERS: "still encoded after the most layers that are peeled",
+    Reason.AMBIGUOUS: "has no clearly best reading in {charsets}",
+    Reason.ILLEGAL_CHARACTER: "contains NUL, a control character, U+FFFD or a code with no standard meaning",
+    Reason.UNMAPPABLE: "contains a character that {target} cannot encode",
+    Reason.TOO_MANY_LAYERS: f"still encoded after being decoded {MAX_LAYERS} times",
     Reason.TOO_LONG: f"longer than {MAX_VALUE_BYTES >> 20} MiB",
 }
 
@@ -24,7 +24,7 @@ def reason_of(outcome: int) -> str | None:
 
 
 def charset_of(outcome: int) -> str | None:
-    return None if outcome & REASON_BITS else NAMES[outcome & CHARSET_BITS]
+    return None if outcome & REASON_BITS else NAMES[outcome & CHARSET_BITS] or None
 
 
 def likely_charset_of(outcome: int) -> str | None:
@@ -51,6 +51,6 @@ def counter_keys(outcome: int) -> list[str]:
     if reason := reason_of(outcome):
         likely = likely_charset_of(outcome)
         return [f"reason:{reason}", f"likely:{likely}"] if likely else [f"reason:{reason}"]
-    # Bytes that were UTF-8 already have a charset, but needed nothing.
+    # Bytes that were UTF-8 already have a charset, but count as plain because they did not change.
     charset = charset_of(outcome) if outcome & CHANGED else None
     return [f"charset:{charset}" if charset else "plain", *(f"guess:{guess}" for guess in guesses_of(outcome))]

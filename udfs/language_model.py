@@ -1,7 +1,6 @@
 """The data behind `decant.udfs.kernel.plausibility`: the generated table, and the moves between kinds of character."""
 
 import io
-from enum import IntEnum
 from functools import cache
 from importlib import resources
 from typing import NamedTuple
@@ -9,23 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from decant.udfs.kernel.plausibility import Kind
+from decant.udfs.kernel.tables import Kind
 from decant.udfs.kernel.weights import BIT
 
 TABLE_FILE = "language_table.npz"
 
-
-class Language(IntEnum):
-    ANY = 0
-    SIMPLIFIED_CHINESE = 1
-    TRADITIONAL_CHINESE = 2
-    JAPANESE = 3
-    KOREAN = 4
-
-
 # Everything below is in bits.
 
-# For starting to use a script. GBK 图片 and 学习 are Greek and Cyrillic in UTF-8, and 元 is beside Armenian.
+# The cost of starting to use a script. Read as UTF-8, the GBK bytes of 图片 are Greek and those of 学习 are Cyrillic.
 SCRIPT_COSTS = {
     Kind.CJK: 1,
     Kind.LATIN: 1,
@@ -44,13 +34,13 @@ CAPITALS = {
     Kind.CYRILLIC_CAPITAL: Kind.CYRILLIC,
     Kind.ARMENIAN_CAPITAL: Kind.ARMENIAN,
 }
-# Paid by every pair that the table could know. The bonus of a known pair gives it back, and more.
+# The cost of each pair of letters in these scripts. A pair that is in the table earns a bonus that outweighs it.
 UNKNOWN_PAIR = {
     Kind.CJK: 0.75,
     **dict.fromkeys((Kind.LATIN, Kind.GREEK, Kind.CYRILLIC, Kind.ARMENIAN, Kind.HEBREW, Kind.ARABIC), 3.5),
 }
 
-# From the row's kind to the column's. LATIN stands for every alphabet.
+# The cost of a character of the column's kind after one of the row's kind. LATIN stands for every alphabet.
 _MOVES = {
     #                      EDGE SPACE DIGIT PUNCT. %  SYMBOL CJK_P. ACCENT CJK  LATIN
     Kind.EDGE:            (0,   5,    4,    4,     6,  6,    5,     16,    1,    1),
@@ -65,7 +55,7 @@ _MOVES = {
     Kind.LATIN:           (3,   2.5,  5.5,  4.5,  11,  9.5,  7.5,    9,    4.5,  0.25),
 }  # fmt: skip
 TWO_ALPHABETS_TOUCH = 17  # "karhu鞋" is not "karhuЬ".
-ALPHABET_TOUCHES_CJK = 8  # Beyond what Latin pays, which Chinese text mixes in freely.
+ALPHABET_TOUCHES_CJK = 8  # For alphabets other than Latin, which is common in Chinese text.
 CAPITAL_FIRST = 1
 CAPITAL_AFTER_CAPITAL = 2
 CAPITAL_AFTER_SMALL = 8  # Mojibake changes case at random.
@@ -73,7 +63,7 @@ CAPITAL_AFTER_SMALL = 8  # Mojibake changes case at random.
 
 class LanguageModel(NamedTuple):
     kinds: NDArray[np.uint8]  # Of each character.
-    folds: NDArray[np.uint16]  # Each character as the pair table knows it.
+    folds: NDArray[np.uint16]  # Each character in the form that the pair table uses.
     costs: NDArray[np.uint8]  # By language, then character.
     pairs: NDArray[np.uint16]
     moves: NDArray[np.uint8]  # By previous kind, then kind.
@@ -112,7 +102,7 @@ def _move(previous: Kind, kind: Kind) -> float:
         return cost
     if other == Kind.CJK:
         return cost + ALPHABET_TOUCHES_CJK * (alphabet != Kind.LATIN)
-    # The start or the end of a word, which the table knows as a pair with a space.
+    # The start or the end of a word, which the table stores as a pair with a space.
     return cost + UNKNOWN_PAIR.get(alphabet, 0)
 
 

@@ -31,10 +31,10 @@ def decode_udf(**options: Any) -> Callable[[Column | str], Column]:
     if hasattr(F, "arrow_udf"):
         return udf
 
-    # `wraps` copies the attributes by which `spark.udf.register` knows a UDF.
+    # `wraps` copies the attributes that `spark.udf.register` needs.
     @functools.wraps(udf)
     def through_binary(column: Column | str) -> Column:
-        # pandas cannot hold a string of invalid UTF-8, so the bytes and their type travel apart.
+        # pandas cannot hold a string of invalid UTF-8, so send the bytes and the column's type as two arguments.
         values = F.col(column) if isinstance(column, str) else column
         return udf(values.cast("binary"), F.typeof(values))
 
@@ -46,7 +46,7 @@ def vectorized(
 ) -> Callable[..., Column]:
     """Make a UDF of a function over Arrow arrays: an Arrow UDF from Spark 4.1, and a pandas UDF before it.
 
-    `argument_types` restores what pandas forgets, such as the depth of a batch of empty lists.
+    `argument_types` gives the Arrow types that cannot be inferred from pandas, such as that of a batch of empty lists.
     """
     from pyspark.sql.pandas import functions as factories
 
@@ -81,5 +81,5 @@ def vectorized(
 
 def _is_text(spark_type: str) -> bool:
     if not spark_type.startswith(("string", "varchar", "char", "binary", "void")):
-        raise TypeError(f"Only strings and binary can be decoded, not {spark_type}.")
+        raise TypeError(f"Only strings and binary can be decoded, not {spark_type}. Cast the column to string.")
     return spark_type != "binary"

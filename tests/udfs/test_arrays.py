@@ -78,7 +78,7 @@ def test_a_character_split_between_two_strings_is_not_plain() -> None:
 
 @pytest.mark.parametrize("values", [pa.array([1]), ["a"]], ids=["numbers", "list"])
 def test_other_types_are_refused(values: object) -> None:
-    with pytest.raises(TypeError):
+    with pytest.raises(TypeError, match=r"Cast the array to string|Pass pyarrow\.array"):
         decode_array(values)
 
 

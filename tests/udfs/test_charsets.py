@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 
 from decant import Options, decode, decode_array
 from decant.udfs.arrays import decode_column
-from decant.udfs.charset_tables import DOUBLE_BYTE, FOUR_BYTE
-from decant.udfs.charsets import CODECS
+from decant.udfs.charsets import CHARSETS, CODECS, NAMES, Form
+from decant.udfs.kernel.outcomes import CHARSET_BITS
 
 VECTORS = Path(__file__).parents[3] / "shared" / "vectors"
 needs_vectors = pytest.mark.skipif(not VECTORS.is_dir(), reason="WHATWG's indexes are not part of the project")
+FOUR_BYTE = {name for name, charset in CHARSETS.items() if charset.form == Form.GB18030}
 UTF8_BOUNDARIES = b"a\x80\x8f\x90\x9f\xa0\xbe\xc0\xc2\xdf\xe0\xe4\xed\xf0\xf4\xf5"
 PAIRS = [bytes([lead, trail]) for lead in range(0x80, 0x100) for trail in range(0x30, 0x100)]
 
@@ -43,9 +44,15 @@ def by_kernel(codes: list[bytes], charset: str) -> list[str | None]:
     return list(decode_array(values, charsets=[charset], tie_break="order").field("text").to_pylist())
 
 
+def test_an_outcome_has_room_for_every_charset() -> None:
+    assert len(NAMES) - 1 <= CHARSET_BITS
+
+
 @pytest.mark.parametrize("charset", sorted({name for name in CODECS if "16" not in name} - FOUR_BYTE))
 def test_every_code_agrees_with_python(charset: str) -> None:
-    codes = [bytes([byte]) for byte in range(0x80, 0x100)] + PAIRS * (charset in DOUBLE_BYTE or charset == "utf-8")
+    codes = [bytes([byte]) for byte in range(0x80, 0x100)] + PAIRS * (
+        CHARSETS[charset].is_multibyte or charset == "utf-8"
+    )
     assert by_kernel(codes, charset) == [by_python(code, CODECS[charset]) for code in codes]
 
 

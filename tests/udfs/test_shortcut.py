@@ -6,8 +6,9 @@ from urllib.parse import quote, quote_plus, unquote_to_bytes
 import pyarrow as pa
 import pytest
 
-from decant import Options, batch, decode_array
-from decant.udfs.plan import plan_for
+from decant import Options, decode_array
+from decant.udfs import arrays
+from decant.udfs.rules import rules_for
 from tests.udfs.fuzz import WORDS, hostile_value
 
 
@@ -20,11 +21,10 @@ def test_the_judgement_agrees_with_the_shortcut(monkeypatch: pytest.MonkeyPatch)
     values += [value.decode() for value in hostile if unquote_to_bytes(value).isascii()]
     with_shortcut = decode_array(pa.array(values))
 
-    without = plan_for.__wrapped__(Options())
-    without.plan.utf8.charset = without.plan.double_byte.charset = 0
-    without.plan.ascii_is_clear = False
-    monkeypatch.setattr(batch, "plan_for", lambda options: without)
-    monkeypatch.setattr(batch, "_THREAD", type(batch._THREAD)())
+    without = rules_for.__wrapped__(Options(), True, True)
+    without.utf8.charset = without.double_byte.charset = 0
+    without.ascii_is_clear = False
+    monkeypatch.setattr(arrays, "rules_for", lambda *arguments: without)
     judged = decode_array(pa.array(values))
     results = zip(values, judged.to_pylist(), with_shortcut.to_pylist(), strict=True)
     assert [value for value, slow, quick in results if slow != quick] == []

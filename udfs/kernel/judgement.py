@@ -1,88 +1,94 @@
-"""Chooses among the readings of the units. Each function returns an outcome and leaves the choice in `winner`."""
+"""Chooses the candidate that reads the units best."""
 
+from typing import NamedTuple
+
+from decant.udfs.charsets import Form
 from decant.udfs.kernel import weights
+from decant.udfs.kernel.buffers import Units
 from decant.udfs.kernel.outcomes import Guess, Reason
-from decant.udfs.kernel.plausibility import UNLIMITED, read
-from decant.udfs.kernel.state import Candidate, Form, Role, Work
-from decant.udfs.kernel.syntax import Trait
-from decant.udfs.native.language import compiled
+from decant.udfs.kernel.plausibility import UNLIMITED, Score, score
+from decant.udfs.kernel.syntax import Context, Trait
+from decant.udfs.kernel.tables import Candidate, Role, Rules, Tables
+from decant.udfs.options import OnIllegal, TieBreak
 
 
-@compiled
-def takes_part(work: Work, candidate: Candidate) -> bool:
+class Verdict(NamedTuple):
+    outcome: int
+    winner: int  # A place in `rules.candidates`.
+    cost: int
+
+
+def is_listed(candidate: Candidate, traits: int) -> bool:
     if candidate.role == Role.JAVASCRIPT:
-        return work.traits & Trait.UNICODE_ESCAPE != 0
+        return traits & Trait.UNICODE_ESCAPE != 0
     return candidate.role == Role.LISTED
 
 
-@compiled
-def judge(work: Work) -> tuple[int, int]:
-    """The most believable account of the units, as an outcome, and its cost."""
-    outcome, cost = best_listed(work)
-    listed, fault = work.winner, work.reading.fault
-    if work.traits & Trait.HIGH:
-        cost = try_decoys(work, cost, not fault and work.plan.candidates[listed].form == Form.UTF8)
-    if work.winner == listed:
-        return outcome, cost
-    if fault and work.plan.replaces:
-        # What the listed charset does make of these bytes would be mojibake, so replace them all, as noise does.
-        work.winner = work.plan.candidates.size - 1
-        return Reason.INVALID_BYTES | work.plan.ascii_charset, cost
-    winner = work.plan.candidates[work.winner]
-    if winner.role == Role.DECOY:
-        return Reason.UNLISTED_CHARSET | winner.charset, cost
-    return fault or Reason.AMBIGUOUS, cost
+def judge(tables: Tables, rules: Rules, units: Units, context: Context, traits: int, tie_break: int) -> Verdict:
+    """Take the most believable listed charset, unless a decoy or noise is more believable still."""
+    if tie_break == TieBreak.ORDER:
+        verdict = first_fit(tables, rules, units, context, traits)
+        if verdict.outcome:
+            return verdict
+    outcome, listed, best = best_listed(tables, rules, units, context, traits)
+    winner, cost = listed, best.cost
+    if traits & Trait.HIGH and tie_break != TieBreak.ORDER:
+        winner, cost = try_decoys(tables, rules, units, context, listed, best)
+    if winner == listed:
+        return Verdict(outcome, listed, cost)
+    if best.fault and rules.switches.on_illegal == OnIllegal.REPLACE:
+        # The listed charset would turn these bytes into mojibake. Noise, the last candidate, replaces them all.
+        return Verdict(Reason.INVALID_BYTES | rules.ascii_charset, rules.candidate_count - 1, cost)
+    if rules.candidates[winner].role == Role.DECOY:
+        return Verdict(Reason.UNLISTED_CHARSET | rules.candidates[winner].charset, winner, cost)
+    return Verdict(best.fault or Reason.AMBIGUOUS, winner, cost)
 
 
-@compiled
-def try_decoys(work: Work, cost: int, against_utf8: bool) -> int:
-    """Let a decoy that fits, or noise, take over as the winner if it costs less. Return the winner's cost."""
-    listed, digest = work.winner, work.reading.digest
-    for place in range(work.plan.candidates.size):
-        decoy = work.plan.candidates[place]
-        if decoy.role < Role.DECOY or (against_utf8 and not decoy.rivals_utf8):
-            continue
-        read(work, decoy, cost - 1)
-        if work.reading.cost < cost:
-            # A decoy that gives the same text is no objection: GBK and EUC-JP share their kana.
-            agrees = decoy.role == Role.DECOY and work.reading.digest == digest
-            cost, work.winner = work.reading.cost, listed if agrees else place
-    return cost
+def first_fit(tables: Tables, rules: Rules, units: Units, context: Context, traits: int) -> Verdict:
+    """The first listed charset in which the units are valid. The outcome is zero if there is none."""
+    for place in range(rules.candidate_count):
+        candidate = rules.candidates[place]
+        if is_listed(candidate, traits):
+            cost, fault, _ = score(tables, candidate, units, context, UNLIMITED)
+            if fault == 0 or fault == Reason.ILLEGAL_CHARACTER:
+                return Verdict(candidate.charset | fault, place, cost)
+    return Verdict(0, 0, weights.NEVER)
 
 
-@compiled
-def best_listed(work: Work) -> tuple[int, int]:
-    """The cheapest listed reading, damaged or not. Its fault and digest are left in `work.reading`."""
-    reading = work.reading
-    cost, fault, digest = UNLIMITED, 0, -1
-    displaced_cost = weights.NEVER  # Of an earlier reading that fits and gives another text.
+def best_listed(tables: Tables, rules: Rules, units: Units, context: Context, traits: int) -> tuple[int, int, Score]:
+    """The outcome, place and score of the cheapest listed candidate, damaged or not."""
+    winner, best = 0, Score(UNLIMITED, 0, -1)
+    displaced_cost = weights.NEVER  # Of an earlier candidate that fits and gives another text.
     has_fit = overruled = False
-    for place in range(work.plan.candidates.size):
-        candidate = work.plan.candidates[place]
-        if not takes_part(work, candidate):
+    for place in range(rules.candidate_count):
+        if not is_listed(rules.candidates[place], traits):
             continue
-        read(work, candidate, cost - 1)
-        if reading.cost < cost:
-            if has_fit and reading.digest != digest:
+        rival = score(tables, rules.candidates[place], units, context, best.cost - 1)
+        if rival.cost < best.cost:
+            if has_fit and rival.digest != best.digest:
                 overruled = True
-                displaced_cost = displaced_cost if fault else cost
-            cost, fault, digest, work.winner = reading.cost, reading.fault, reading.digest, place
-            has_fit |= fault == 0
-    reading.fault, reading.digest = fault, digest
-    if not fault and displaced_cost - cost < weights.DOUBT:
-        return Reason.AMBIGUOUS, cost
+                displaced_cost = displaced_cost if best.fault else best.cost
+            winner, best = place, rival
+            has_fit |= best.fault == 0
+    if not best.fault and displaced_cost - best.cost < weights.DOUBT:
+        return Reason.AMBIGUOUS, winner, best
     guess = Guess.CHARSET_BY_PLAUSIBILITY if overruled else 0
-    return work.plan.candidates[work.winner].charset | fault | guess, cost
+    return rules.candidates[winner].charset | best.fault | guess, winner, best
 
 
-@compiled
-def first_fit(work: Work) -> int:
-    """tie_break="order": the first listed charset in which the units are valid."""
-    for place in range(work.plan.candidates.size):
-        candidate = work.plan.candidates[place]
-        if takes_part(work, candidate):
-            read(work, candidate, UNLIMITED)
-            if work.reading.fault == 0 or work.reading.fault == Reason.ILLEGAL_CHARACTER:
-                work.winner = place
-                return candidate.charset | work.reading.fault
-    return best_listed(work)[0]
+def try_decoys(
+    tables: Tables, rules: Rules, units: Units, context: Context, listed: int, best: Score
+) -> tuple[int, int]:
+    """The place and cost of the winner, once the decoys and noise have had their turn against the best listed one."""
+    winner, cost = listed, best.cost
+    is_valid_utf8 = not best.fault and rules.candidates[listed].form == Form.UTF8
+    for place in range(rules.candidate_count):
+        decoy = rules.candidates[place]
+        if decoy.role < Role.DECOY or (is_valid_utf8 and not decoy.rivals_utf8):
+            continue
+        rival = score(tables, decoy, units, context, cost - 1)
+        if rival.cost < cost:
+            # A decoy that gives the same text is no objection: GBK and EUC-JP share their kana.
+            agrees = decoy.role == Role.DECOY and rival.digest == best.digest
+            winner, cost = (listed if agrees else place), rival.cost
+    return winner, cost

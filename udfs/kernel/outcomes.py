@@ -1,6 +1,6 @@
 """What became of a value, packed into 16 bits: a charset, a reason and flags.
 
-The charset is a place in `charsets.NAMES`. Beside `UNLISTED_CHARSET` it is the likely one. Zero is a plain value.
+The charset is a place in `charsets.NAMES`. With `UNLISTED_CHARSET` it is the likely one. Zero is a plain value.
 """
 
 from enum import IntEnum

@@ -1,46 +1,20 @@
-"""How believable a reading is: the bits of surprise in its text.
+"""Scores how believable some bytes are as text in one charset and language. The cost is in bits: lower is better.
 
-A character costs its rarity in the candidate's language, plus the move from the previous character's kind (a
-Cyrillic letter straight after a Latin one is dear), less a bonus if the two often go together. The first character of
-each new script pays for that script.
+A character costs more the rarer it is in the language. It pays extra if its kind is odd after the previous one, such
+as a Cyrillic letter straight after a Latin one, and less if the two often go together. Each change of script costs too.
 """
 
-from enum import IntEnum
+from typing import NamedTuple
 
+from decant.udfs.charsets import Form, Language
 from decant.udfs.kernel import weights
-from decant.udfs.kernel.characters import BARE, CUT, INVALID, SILENT, UNICODE, is_illegal, read_character
+from decant.udfs.kernel.buffers import BARE, UNICODE, Units
+from decant.udfs.kernel.characters import CUT, INVALID, SILENT, is_illegal, read_character
+from decant.udfs.kernel.hooks import inlined
 from decant.udfs.kernel.outcomes import Reason
-from decant.udfs.kernel.state import Candidate, Form, Model, Reading, Role, Work
-from decant.udfs.kernel.syntax import LOWER_A, LOWER_Z, NUL
-from decant.udfs.native.language import compiled, inlined
+from decant.udfs.kernel.syntax import LOWER_A, LOWER_Z, NUL, Context
+from decant.udfs.kernel.tables import BMP, KIND_COUNT, PAIR_SLOT_BITS, Candidate, Kind, Model, Role, Tables
 
-
-class Kind(IntEnum):
-    EDGE = 0  # The two ends of a value, for which NUL stands.
-    SPACE = 1
-    DIGIT = 2
-    PUNCTUATION = 3
-    PERCENT = 4
-    SYMBOL = 5
-    CJK_PUNCTUATION = 6
-    ACCENT = 7
-    CJK = 8
-    LATIN = 9
-    LATIN_CAPITAL = 10
-    GREEK = 11
-    GREEK_CAPITAL = 12
-    CYRILLIC = 13
-    CYRILLIC_CAPITAL = 14
-    ARMENIAN = 15
-    ARMENIAN_CAPITAL = 16
-    HEBREW = 17
-    ARABIC = 18
-    THAI = 19
-    RARE_LETTER = 20  # Syriac, Thaana, Yi and the like, which GBK often spells by accident.
-    OTHER_LETTER = 21
-
-
-KIND_COUNT = len(Kind)
 UNLIMITED = weights.NEVER - 1
 
 # The tables end at U+FFFF. A character beyond is scored as one that is about as rare.
@@ -50,32 +24,33 @@ OTHER_STAND_IN = ord("⌬")
 UNASSIGNED_STAND_IN = 0xFFF0
 
 # A slot of the pair table holds a check on the pair's hash, then its bonus in half bits.
-PAIR_SLOT_BITS = 18
 PAIR_CHECK_BITS = 11
 PAIR_BONUS_BITS = 5
 PAIR_BONUS_UNIT = weights.BIT // 2
 
 
-@inlined
+class Score(NamedTuple):
+    cost: int
+    fault: int  # A Reason, or zero if the bytes are valid in the charset.
+    digest: int  # A hash of the text.
+
+
 def pair_slot(first: int, second: int) -> tuple[int, int]:
     """The place of two folded characters in the pair table, and the check that the slot must hold."""
     mixed = (first * 0x1C6EF372FE95 + second * 0x1E3779B97F4B + first * second * 0x2545F491) >> 16
     return mixed >> PAIR_CHECK_BITS & (1 << PAIR_SLOT_BITS) - 1, mixed & (1 << PAIR_CHECK_BITS) - 1
 
 
-@inlined
 def pair_bonus(model: Model, previous: int, code: int) -> int:
     slot, check = pair_slot(model.folds[previous], model.folds[code])
     entry = model.pairs[slot]
     return (entry & (1 << PAIR_BONUS_BITS) - 1) * PAIR_BONUS_UNIT if entry >> PAIR_BONUS_BITS == check else 0
 
 
-@inlined
 def move_cost(model: Model, previous: int, code: int) -> int:
     return model.moves[model.kinds[previous] * KIND_COUNT + model.kinds[code]] - pair_bonus(model, previous, code)
 
 
-@inlined
 def stand_in(code: int) -> int:
     if code <= 0xFFFF:
         return code
@@ -88,75 +63,71 @@ def stand_in(code: int) -> int:
     return HAN_STAND_IN if code < 0x34000 else UNASSIGNED_STAND_IN
 
 
-@compiled
-def damage_cost(work: Work, candidate: Candidate, code: int, width: int) -> int:
-    """Note the reading's gravest fault, and return the cost of this one."""
-    reading = work.reading
+def damage(candidate: Candidate, code: int, width: int) -> tuple[int, int]:
+    """The fault and the cost of a character that is invalid, cut or illegal."""
     if code == INVALID:
-        reading.fault = Reason.INVALID_BYTES
-        return candidate.invalid_cost * (1 if candidate.form == Form.UTF8 else width)
-    if reading.fault != Reason.INVALID_BYTES:
-        reading.fault = Reason.TRUNCATED if code == CUT else Reason.ILLEGAL_CHARACTER
-    return weights.CUT + weights.CUT_BYTE * width if code == CUT else weights.ILLEGAL_CHARACTER
+        return Reason.INVALID_BYTES, candidate.invalid_cost * (1 if candidate.form == Form.UTF8 else width)
+    if code == CUT:
+        return Reason.TRUNCATED, weights.CUT + weights.CUT_BYTE * width
+    return Reason.ILLEGAL_CHARACTER, weights.ILLEGAL_CHARACTER
 
 
 @inlined
-def character_cost(work: Work, candidate: Candidate, previous: int, code: int, at: int, width: int) -> int:
-    model, reading = work.plan.model, work.reading
-    # Text that is known already says nothing about the charset, so it costs the same in all.
-    judged_as = work.plan.as_written if work.units[at] & UNICODE else candidate
-    cost = judged_as.costs[code] + move_cost(model, previous, code)
+def character_cost(
+    model: Model, candidate: Candidate, previous: int, code: int, width: int, last_unit: int, last_script: int
+) -> int:
+    # A character that is already known says nothing about the charset, so it costs the same in all of them.
+    language, ceiling = (
+        (Language.ANY, weights.NEVER) if last_unit & UNICODE else (candidate.language, candidate.ceiling)
+    )
+    cost = model.costs[language * BMP + code] + move_cost(model, previous, code)
     script = model.scripts[model.kinds[code]]
-    reading.letters += script != 0
     if code >= 0x80 and script:
-        reading.foreign_letters += 1
-        if script != reading.script:
+        if script != last_script:
             cost += model.script_costs[script]
-            reading.script = script
-        last = work.units[at + width - 1]
-        if model.kinds[previous] == Kind.LATIN and width == 2 and LOWER_A | BARE <= last <= LOWER_Z | BARE:
+        if model.kinds[previous] == Kind.LATIN and width == 2 and LOWER_A | BARE <= last_unit <= LOWER_Z | BARE:
             cost += weights.SWALLOWED_LETTER
-    if max(previous, code) >= 0x80:
-        cost = min(cost, judged_as.ceiling + weights.DECORATIVE_BYTE * width)
+    if previous | code >= 0x80:
+        cost = min(cost, ceiling + weights.DECORATIVE_BYTE * width)
     return max(0, cost)
 
 
-@inlined
-def lone_letter_cost(reading: Reading) -> int:
-    """Latin and Greek letters have a place among ASCII ones, as in "5μm". Those of other alphabets do not."""
-    keeps_company = reading.script == Kind.LATIN or reading.script == Kind.GREEK
-    if reading.script <= Kind.CJK or (reading.letters if keeps_company else reading.foreign_letters) > 1:
+def lone_letter_cost(script: int, letters: int, foreign_letters: int) -> int:
+    """Latin and Greek letters can stand among ASCII ones, as in "5μm". Letters of other alphabets rarely do."""
+    mixes_with_ascii = script == Kind.LATIN or script == Kind.GREEK
+    if script <= Kind.CJK or (letters if mixes_with_ascii else foreign_letters) > 1:
         return 0
-    if reading.script == Kind.LATIN:
+    if script == Kind.LATIN:
         return weights.LONE_LATIN_LETTER
-    return weights.LONE_GREEK_LETTER if keeps_company else weights.LONE_LETTER
+    return weights.LONE_GREEK_LETTER if mixes_with_ascii else weights.LONE_LETTER
 
 
-@compiled
-def read(work: Work, candidate: Candidate, limit: int) -> None:
-    """Fill `work.reading`. A reading is given up, at the cost NEVER, once it passes the limit.
+def score(tables: Tables, candidate: Candidate, units: Units, context: Context, limit: int) -> Score:
+    """Score the units as this candidate reads them. Give up, with the cost NEVER, once the cost passes the limit.
 
-    A decoy is given up sooner: at its first fault, or when the bytes that are left will take it past the limit.
+    A decoy gives up sooner: at its first fault, or when the remaining bytes are sure to take it past the limit.
     """
-    reading = work.reading
-    reading.fault = reading.script = reading.letters = reading.foreign_letters = 0
-    work.byte_order = candidate.byte_order
-    cost, previous, digest, at = candidate.prior, NUL, 0, 0
-    is_on_trial = candidate.role == Role.DECOY and limit != UNLIMITED
-    while at < work.count and cost <= limit:
-        code, width = read_character(work, candidate, at)
-        if code >= 0 and not is_illegal(work, code, at, width):
+    model, table, order = tables.model, tables.charsets[candidate.table], candidate.byte_order
+    cost, previous = candidate.prior, NUL
+    fault = digest = last_script = letters = foreign_letters = at = 0
+    gives_up_early = candidate.role == Role.DECOY and limit != UNLIMITED
+    while at < len(units) and cost <= limit:
+        code, width, order = read_character(table, candidate, units, at, order)
+        if code >= 0 and not is_illegal(context, code, units[at], width):
             digest = (digest * 1_000_003 + code) & 0xFFFFFFFFFF
             code = stand_in(code)
-            cost += character_cost(work, candidate, previous, code, at, width)
-            previous = code
+            cost += character_cost(model, candidate, previous, code, width, units[at + width - 1], last_script)
+            previous, script = code, model.scripts[model.kinds[code]]
+            letters += script != 0
+            if code >= 0x80 and script:
+                foreign_letters, last_script = foreign_letters + 1, script
         elif code != SILENT:
-            cost += damage_cost(work, candidate, code, width)
+            new_fault, penalty = damage(candidate, code, width)
+            fault, cost = (fault if fault == Reason.INVALID_BYTES else new_fault), cost + penalty
         at += width
-        if is_on_trial and (reading.fault or cost + weights.LEAST_BYTE * (work.count - at) > limit):
+        if gives_up_early and (fault or cost + weights.LEAST_BYTE * (len(units) - at) > limit):
             cost = weights.NEVER
-    if reading.fault != Reason.TRUNCATED:
-        cost += max(0, move_cost(work.plan.model, previous, NUL))
-    cost += lone_letter_cost(reading)
-    reading.cost = cost if cost <= limit else weights.NEVER
-    reading.digest = digest
+    if fault != Reason.TRUNCATED:
+        cost += max(0, move_cost(model, previous, NUL))
+    cost += lone_letter_cost(last_script, letters, foreign_letters)
+    return Score(cost if cost <= limit else weights.NEVER, fault, digest)

@@ -1,146 +1,122 @@
-"""Decodes clear cases without weighing every reading: tidy escapes of ordinary text, which is nearly all real input.
+"""Decodes clear cases without the judgement. Tidy escapes of ordinary text are nearly all real input.
 
-Each function writes to the output and returns an outcome, or returns `UNCLEAR` and leaves the value to the judgement.
+Each `decode_` function returns an outcome and the number of bytes that it wrote, or `UNCLEAR` if it is not sure.
 """
 
 from decant.udfs.kernel import weights
+from decant.udfs.kernel.buffers import BYTE, Bytes, Units
 from decant.udfs.kernel.characters import CUT, read_table, read_utf8, write_utf8
+from decant.udfs.kernel.hooks import inlined
 from decant.udfs.kernel.outcomes import Guess
 from decant.udfs.kernel.plausibility import pair_bonus, stand_in
-from decant.udfs.kernel.state import Work
-from decant.udfs.kernel.syntax import ESCAPED, PERCENT, PLUS, SPACE, Trait, hex_pair, plus_is_space
-from decant.udfs.native.language import Bytes, compiled, inlined
+from decant.udfs.kernel.syntax import ESCAPED, PERCENT, PLUS, SPACE, TRAITS, Context, Trait, hex_pair, plus_is_space
+from decant.udfs.kernel.tables import CodeTable, Model, Rules, Shortcut, Tables
 
 UNCLEAR = -1
 NOT_UTF8 = -2
 
 UNTIDY = Trait.BARE_PERCENT | Trait.BARE_BACKSLASH | Trait.BARE_NUL | Trait.BARE_HIGH | Trait.CONTROL
-# Without non-ASCII text to vouch for the escapes, these too leave room for a coincidence.
+# If all escapes are ASCII, these traits too suggest plain text that only looks escaped.
 UNTIDY_ASCII = Trait.BARE_SPACE | Trait.NEEDLESS
 
 
 @inlined
-def decode_clear_escapes(work: Work, source: Bytes, start: int, end: int) -> int:
-    traits = unescape_tidy(work, source, start, end)
-    work.traits = traits
-    if traits & UNTIDY or not traits & Trait.ESCAPE:
-        return UNCLEAR
-    if not traits & Trait.HIGH and (traits & UNTIDY_ASCII or not work.plan.ascii_is_clear):
-        return UNCLEAR
-    guess = 0
-    if plus_is_space(work, traits):
-        guess = Guess.PLUS_AS_SPACE
-    elif traits & Trait.BARE_PLUS:
-        restore_pluses(work, source, start, end)
-    outcome = decode_clear_units(work)
-    return outcome if outcome == UNCLEAR else outcome | guess
+def decode_clear_escapes(
+    tables: Tables, rules: Rules, text: Bytes, context: Context, untidy: int, units: Units, output: Bytes
+) -> tuple[int, int]:
+    """Decode percent escapes, unless the text has one of the `untidy` traits."""
+    count, traits = unescape_tidy(text, context.in_url, SPACE, units)
+    if traits & untidy or not traits & Trait.ESCAPE:
+        return UNCLEAR, 0
+    if not traits & Trait.HIGH and (traits & UNTIDY_ASCII or not rules.ascii_is_clear):
+        return UNCLEAR, 0
+    guess = Guess.PLUS_AS_SPACE if plus_is_space(context, traits) else 0
+    if traits & Trait.BARE_PLUS and not guess:
+        unescape_tidy(text, context.in_url, PLUS, units)
+    outcome, size = decode_clear_units(tables, rules, units[:count], traits, output)
+    return (outcome if outcome == UNCLEAR else outcome | guess), size
 
 
-@inlined
-def unescape_tidy(work: Work, source: Bytes, start: int, end: int) -> int:
-    """Fill the units, taking + for a space, and return the traits. In a URL, escapes of ASCII stay as they are."""
-    units, table = work.units, work.plan.traits
-    lowest = 0x80 if work.in_url else 0
-    traits, count, at = 0, 0, start
-    while at < end:
-        byte = source[at]
-        number = hex_pair(work, source, at + 1, end) if byte == PERCENT else -1
+def unescape_tidy(text: Bytes, in_url: bool, plus: int, units: Units) -> tuple[int, int]:
+    """Fill the units, with `plus` for each +, and return their number and traits. A URL keeps its ASCII escapes."""
+    lowest = 0x80 if in_url else 0
+    traits = count = at = 0
+    while at < len(text):
+        byte = text[at]
+        number = hex_pair(text, at + 1) if byte == PERCENT else -1
         if number >= lowest:
             units[count] = number
-            traits |= table[ESCAPED + number]
+            traits |= TRAITS[ESCAPED + number]
             at += 3
         else:
-            units[count] = SPACE if byte == PLUS else byte
-            traits |= table[byte] if number < 0 else 0
+            units[count] = plus if byte == PLUS else byte
+            traits |= TRAITS[byte] if number < 0 else 0
             at += 1
         count += 1
-    work.count = count
-    return traits
+    return count, traits
 
 
 @inlined
-def restore_pluses(work: Work, source: Bytes, start: int, end: int) -> None:
-    at = start
-    for place in range(work.count):
-        if source[at] == PLUS:
-            work.units[place] = PLUS
-        at += 3 if source[at] == PERCENT and (work.units[place] >= 0x80 or not work.in_url) else 1
+def decode_clear_units(tables: Tables, rules: Rules, units: Units, traits: int, output: Bytes) -> tuple[int, int]:
+    size, evidence = transcode_utf8(rules.utf8, units, output)
+    if size == NOT_UTF8 and rules.double_byte.charset:
+        return decode_clear_double_byte(tables, rules.double_byte, units, output)
+    if size >= 0 and not traits & Trait.HIGH:
+        return rules.ascii_charset, size
+    is_clear = size >= 0 and rules.utf8.charset != 0 and evidence >= rules.utf8.needed
+    return (rules.utf8.charset if is_clear else UNCLEAR), size
 
 
-@inlined
-def decode_clear_units(work: Work) -> int:
-    outcome = decode_clear_utf8(work)
-    return decode_clear_double_byte(work) if outcome == NOT_UTF8 else outcome
-
-
-@inlined
-def decode_clear_utf8(work: Work) -> int:
-    """Return NOT_UTF8 only if the units are not even UTF-8 that was cut or damaged."""
-    shortcut, units, count, output = work.plan.utf8, work.units, work.count, work.output
-    table = shortcut.evidence
-    evidence, at, written = 0, 0, work.written
+def transcode_utf8(shortcut: Shortcut, units: Units, output: Bytes) -> tuple[int, int]:
+    """Return the size and the evidence. The size is UNCLEAR for UTF-8 that may be cut or damaged, or else NOT_UTF8."""
+    evidence = size = at = 0
     has_long_character = False
-    while at < count:
-        code, width = read_utf8(units, at, count)
+    while at < len(units):
+        code, width = read_utf8(units, at)
         if code < 0:
-            return UNCLEAR if code == CUT or has_long_character else NOT_UTF8
-        evidence += table[stand_in(code)]
+            return (UNCLEAR if code == CUT or has_long_character else NOT_UTF8), 0
+        evidence += shortcut.evidence[stand_in(code)]
         has_long_character |= width > 2
-        written = write_utf8(code, output, written)
+        size = write_utf8(code, output, size)
         at += width
-    if not work.traits & Trait.HIGH:
-        work.written = written
-        return work.plan.ascii_charset
-    if not shortcut.charset or evidence < shortcut.needed:
-        return UNCLEAR
-    work.written = written
-    return shortcut.charset
+    return size, evidence
 
 
-@inlined
-def decode_clear_double_byte(work: Work) -> int:
-    shortcut, units, count, output = work.plan.double_byte, work.units, work.count, work.output
-    if not shortcut.charset:
-        return UNCLEAR
-    characters, table = shortcut.table, shortcut.evidence
-    evidence, at, written, trails = 0, 0, work.written, 0
-    while at < count:
-        code, width = read_table(characters, units, at, count)
+def decode_clear_double_byte(tables: Tables, shortcut: Shortcut, units: Units, output: Bytes) -> tuple[int, int]:
+    table = tables.charsets[shortcut.charset]
+    evidence = size = trails = at = 0
+    while at < len(units):
+        code, width = read_table(table, units, at)
         if code < 0:
-            return UNCLEAR
+            return UNCLEAR, 0
         if width == 2:
-            evidence += table[units[at] << 8 | units[at + 1]]
-            trails |= units[at + 1]
+            evidence += shortcut.evidence[units[at] << 8 | units[at + 1]]
+            trails |= units[at + 1] & BYTE
         else:
-            evidence += table[units[at]]
-            if touches_character(work, at):
+            evidence += shortcut.evidence[units[at]]
+            if is_letter_beside_character(units, at):
                 evidence -= weights.LETTER_BESIDE_CHARACTER
-        written = write_utf8(code, output, written)
+        size = write_utf8(code, output, size)
         at += width
-    # With no two high bytes in a row, this may be a plain "100%beef".
-    if trails < 0x80:
-        return UNCLEAR
-    if evidence < shortcut.needed and evidence + pair_evidence(work) < shortcut.needed:
-        return UNCLEAR
-    work.written = written
-    return shortcut.charset
+    if trails < 0x80:  # With no two high bytes in a row, this may be a plain "100%beef".
+        return UNCLEAR, 0
+    is_clear = evidence >= shortcut.needed or evidence + pair_evidence(tables.model, table, units) >= shortcut.needed
+    return (shortcut.charset if is_clear else UNCLEAR), size
 
 
-@compiled
-def pair_evidence(work: Work) -> int:
-    """A second look, at the characters that go together: rare ones often make a common word, as in 蝴蝶."""
-    evidence, previous, at = 0, 0, 0
-    while at < work.count:
-        code, width = read_table(work.plan.double_byte.table, work.units, at, work.count)
-        if min(previous, code) >= 0x80:
-            evidence += pair_bonus(work.plan.model, previous, code)
+def pair_evidence(model: Model, table: CodeTable, units: Units) -> int:
+    """The bonus for characters that go together. Rare ones often make a common word, such as 蝴蝶."""
+    evidence = previous = at = 0
+    while at < len(units):
+        code, width = read_table(table, units, at)
+        if previous >= 0x80 and code >= 0x80:
+            evidence += pair_bonus(model, previous, code)
         previous = code
         at += width
     return evidence
 
 
-@inlined
-def touches_character(work: Work, at: int) -> bool:
-    before = work.units[at - 1] if at else 0
-    after = work.units[at + 1] if at + 1 < work.count else 0
-    return before | after >= 0x80 and work.plan.traits[work.units[at]] & Trait.BARE_LETTER != 0
+def is_letter_beside_character(units: Units, at: int) -> bool:
+    before = units[at - 1] if at else 0
+    after = units[at + 1] if at + 1 < len(units) else 0
+    return before | after >= 0x80 and TRAITS[units[at]] & Trait.BARE_LETTER != 0

@@ -1,22 +1,34 @@
-"""How escapes and URLs are spelt, and what a value's spelling says about its encoder."""
+"""How escapes are written, and what a value's spelling says about its encoder."""
 
 import string
 from enum import IntEnum
+from typing import Any, NamedTuple
 
-from decant.udfs.kernel.state import Plus, Work
-from decant.udfs.native.language import Bytes, compiled, inlined
+import numpy as np
+
+from decant.udfs.kernel.buffers import Bytes
+from decant.udfs.options import Plus
 
 NUL, SPACE, PERCENT, PLUS, SLASH, COLON, QUESTION_MARK, BACKSLASH = b"\0 %+/:?\\"
 QUOTE, LOWER_A, LOWER_D, LOWER_F, LOWER_U, LOWER_X, LOWER_Z = b'"adfuxz'
 RAW = 0  # In place of an escape character: the bytes stand for themselves.
-ESCAPED = 256  # Add to a byte to look up the traits of its escape.
+ESCAPED = 256  # Add this to a byte to look up the traits of its escape.
 NOT_HEX = -0x10000  # Stays negative when shifted and joined with other digits.
 
 
-class Trait(IntEnum):
-    """Bits that describe a byte and, joined, a stretch of text."""
+class Context(NamedTuple):
+    """How to read a stretch of text, which is a whole value or one part of a URL."""
 
-    # Of a bare byte.
+    escape: int  # PERCENT, BACKSLASH or RAW.
+    plus: int
+    in_url: bool
+    ends_value: bool  # Only the last stretch can have been cut short.
+
+
+class Trait(IntEnum):
+    """Bits that describe one byte. Joined with `|`, they describe a stretch of text."""
+
+    # Of a bare byte, which is one that is not escaped.
     BARE = 1 << 0
     BARE_LETTER = 1 << 1
     BARE_DIGIT = 1 << 2
@@ -31,15 +43,15 @@ class Trait(IntEnum):
     PRINTF_TYPE = 1 << 11
     # Of an escape.
     ESCAPE = 1 << 12
-    HIGH = 1 << 13
+    HIGH = 1 << 13  # It gives a byte that is not ASCII.
     CONTROL = 1 << 14
-    NEEDLESS = 1 << 15
+    NEEDLESS = 1 << 15  # It gives a letter or a digit, which no encoder escapes.
     NESTED = 1 << 16  # It gives % or \, so there may be another layer.
-    # Of either: a form encoder would have spelt it otherwise.
+    # Of either: a form encoder would have written it differently.
     NOT_FORM = 1 << 17
     # Of a stretch.
     UNICODE_ESCAPE = 1 << 18
-    HIGH_RUN = 1 << 19
+    HIGH_RUN = 1 << 19  # Two such escapes in a row.
     MALFORMED = 1 << 20
     CUT_ESCAPE = 1 << 21
     UPPER_HEX = 1 << 22
@@ -47,7 +59,7 @@ class Trait(IntEnum):
     ENCODED_TWICE = 1 << 24
 
 
-def trait_table() -> list[int]:
+def _trait_table() -> list[int]:
     """The traits of each bare byte, then of each escaped one."""
     every, high = bytes(range(256)), bytes(range(128, 256))
     letters, digits = string.ascii_letters.encode(), string.digits.encode()
@@ -78,70 +90,59 @@ def trait_table() -> list[int]:
     return [sum(trait for trait in side if byte in side[trait]) for side in (bare, escaped) for byte in every]
 
 
-def hex_table() -> list[int]:
-    return [int(chr(byte), 16) if chr(byte) in string.hexdigits else NOT_HEX for byte in range(256)]
+# Numba compiles these into the kernel as constants.
+TRAITS: Any = np.array(_trait_table(), np.int64)
+HEX: Any = np.array([int(chr(b), 16) if chr(b) in string.hexdigits else NOT_HEX for b in range(256)], np.int64)
 
 
-@inlined
-def hex_pair(work: Work, source: Bytes, at: int, end: int) -> int:
+def hex_pair(text: Bytes, at: int) -> int:
     """The byte that two hex digits spell, or a negative number."""
-    if at + 2 > end:
-        return NOT_HEX
-    return work.plan.hex_values[source[at]] << 4 | work.plan.hex_values[source[at + 1]]
+    return HEX[text[at]] << 4 | HEX[text[at + 1]] if at + 2 <= len(text) else NOT_HEX
 
 
-@compiled
-def traits_at(work: Work, at: int, start: int, end: int) -> int:
-    """The traits of a bare byte of the current text, or none outside the stretch."""
-    return work.plan.traits[work.text[at]] if start <= at < end else 0
+def traits_at(text: Bytes, at: int) -> int:
+    """The traits of a bare byte, or none outside the text."""
+    return TRAITS[text[at]] if 0 <= at < len(text) else 0
 
 
-@inlined
-def is_url(work: Work, source: Bytes, start: int, end: int) -> bool:
-    """Whether the text starts with / or scheme://."""
-    at = start
-    while at < end and work.plan.traits[source[at]] & Trait.SCHEME:
-        at += 1
-    if at == start:
-        return at < end and source[at] == SLASH
-    has_separator = at + 3 <= end and source[at] == COLON and source[at + 1] == SLASH and source[at + 2] == SLASH
-    return has_separator and work.plan.traits[source[start]] & Trait.BARE_LETTER != 0
+def holds(text: Bytes, lowest: int, highest: int) -> bool:
+    """Whether any byte is in this range. With no early exit, the loop compiles to vector instructions."""
+    found = False
+    for at in range(len(text)):
+        found |= (text[at] >= lowest) & (text[at] <= highest)
+    return found
 
 
-@inlined
-def plus_is_space(work: Work, traits: int) -> bool:
-    if not traits & Trait.BARE_PLUS or work.in_url:
+def plus_is_space(context: Context, traits: int) -> bool:
+    if not traits & Trait.BARE_PLUS or context.in_url:
         return False
-    is_form = work.escape == PERCENT and not traits & Trait.NOT_FORM
-    return work.plus == Plus.SPACE or (work.plus == Plus.AUTO and is_form)
+    is_form = context.escape == PERCENT and not traits & Trait.NOT_FORM
+    return context.plus == Plus.SPACE or (context.plus == Plus.AUTO and is_form)
 
 
-@compiled
-def escape_at(work: Work, at: int, end: int) -> tuple[int, int]:
-    """The number that %XX, %uXXXX or \\xXX spells in the current text, and its width. Negative if there is none."""
-    text = work.text
-    if at + 3 > end or text[at] != work.escape:
+def escape_at(text: Bytes, at: int, escape: int) -> tuple[int, int]:
+    """The number that %XX, %uXXXX or \\xXX spells, and its width. The number is negative if there is no escape."""
+    if at + 3 > len(text) or text[at] != escape:
         return NOT_HEX, 1
-    if work.escape == BACKSLASH:
-        return (hex_pair(work, text, at + 2, end) if text[at + 1] == LOWER_X else NOT_HEX), 4
+    if escape == BACKSLASH:
+        return (hex_pair(text, at + 2) if text[at + 1] == LOWER_X else NOT_HEX), 4
     if text[at + 1] == LOWER_U:
-        return hex_pair(work, text, at + 2, end) << 8 | hex_pair(work, text, at + 4, end), 6
-    return hex_pair(work, text, at + 1, end), 3
+        return hex_pair(text, at + 2) << 8 | hex_pair(text, at + 4), 6
+    return hex_pair(text, at + 1), 3
 
 
-@compiled
-def has_server_escapes(work: Work) -> bool:
+def has_server_escapes(text: Bytes) -> bool:
     """Whether \\xXX is used as web servers and Python use it, and not as in C:\\x86\\bin."""
     has_lone_high = has_stray = False
-    for at in range(work.length):
-        if work.text[at] == BACKSLASH:
-            byte, width = escape_at(work, at, work.length)
+    for at in range(len(text)):
+        if text[at] == BACKSLASH:
+            byte, width = escape_at(text, at, BACKSLASH)
             if byte < 0:
                 has_stray = True
             elif byte == QUOTE or byte == BACKSLASH:  # noqa: SIM109
                 return True
             elif byte >= 0x80:
-                if escape_at(work, at + width, work.length)[0] >= 0:
+                if escape_at(text, at + width, BACKSLASH)[0] >= 0:
                     return True
-                has_lone_high |= byte >= 0xA0 and work.text[at + 2] < LOWER_A
+                has_lone_high |= byte >= 0xA0 and text[at + 2] < LOWER_A
     return has_lone_high and not has_stray

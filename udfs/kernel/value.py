@@ -1,154 +1,131 @@
-"""Decodes one value: finds the charset of raw bytes, then peels layers of escapes until the text is plain.
+"""Decodes one value: finds the charset of raw bytes, then removes layers of escapes until the text is plain.
 
-The last step is always to find the text plain, by the test that a fresh value gets. So cleaning twice equals
-cleaning once.
+Decoding stops only when the text passes the test that any plain value does, so cleaning twice equals cleaning once.
+Each step returns an outcome and the size of its text. With `NO_ROOM`, the size is that of the text that did not fit.
 """
 
+from decant.udfs.charsets import NAMES
+from decant.udfs.kernel.buffers import GROWTH, Bytes, Scratch, Units, as_units, copy
 from decant.udfs.kernel.characters import read_utf8
-from decant.udfs.kernel.escapes import load_bytes
-from decant.udfs.kernel.layer import decode_layer, decode_raw_bytes, keep_text, merge
+from decant.udfs.kernel.hooks import observe
+from decant.udfs.kernel.layer import decode_layer, merge
 from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, PLAIN, REASON_BITS, Guess, Reason
-from decant.udfs.kernel.shortcut import UNCLEAR, decode_clear_escapes
-from decant.udfs.kernel.state import Plus, Work
-from decant.udfs.kernel.syntax import NUL, PERCENT, PLUS, SPACE, Trait, is_url
-from decant.udfs.native.language import Bytes, compiled, copy_bytes, inlined, observe
+from decant.udfs.kernel.shortcut import UNCLEAR, UNTIDY, decode_clear_escapes
+from decant.udfs.kernel.stretch import decode_raw_bytes
+from decant.udfs.kernel.structure import is_url
+from decant.udfs.kernel.syntax import NUL, PERCENT, PLUS, SPACE, Context, Trait, holds
+from decant.udfs.kernel.tables import BMP, Rules, Tables
+from decant.udfs.options import MAX_LAYERS, MAX_VALUE_BYTES, OnIllegal, Plus
 
-MAX_LAYERS = 8
-GROWTH = 3  # One byte of a layer gives at most three of UTF-8, as 0x80 gives €.
-
-
-@inlined
-def has_room(work: Work, length: int) -> bool:
-    return length <= work.text.size and work.written + GROWTH * length <= work.output.size
+UTF8 = NAMES.index("utf-8")
 
 
-@inlined
-def decode_value(work: Work, start: int, end: int) -> int:
-    """Return the value's outcome, and append its text to the output unless it is refused."""
-    if end - start > work.plan.max_bytes:
-        return Reason.TOO_LONG
-    if not has_room(work, end - start):
-        return NO_ROOM
-    work.escape, work.in_url, work.plus = PERCENT, False, work.plan.plus
-    written = work.written
-    if work.reads_escapes and not work.plan.encodable.size and not is_url(work, work.input, start, end):
-        outcome = decode_clear_escapes(work, work.input, start, end)
-        if outcome != UNCLEAR and not work.traits & Trait.NESTED:
-            observe(work, start, end, written, outcome | CHANGED)
-            return outcome | CHANGED
-    work.written = written
-    outcome = decode_unclear_value(work, start, end)
-    work.written = written
-    if not outcome & REASON_BITS:
-        keep_text(work, 0, work.length)
-    return outcome
+def has_room(size: int, draft: Bytes, output: Bytes) -> bool:
+    return size <= len(draft) and GROWTH * size <= len(output)
 
 
-@compiled
-def decode_unclear_value(work: Work, start: int, end: int) -> int:
-    """Leave the result in `work.text`."""
-    take_text(work, work.input, start, end)
-    outcome = make_text(work)
-    if work.reads_escapes and not outcome & REASON_BITS:
-        outcome = peel_layers(work, outcome)
+def decode_value(
+    tables: Tables, rules: Rules, value: Bytes, draft: Bytes, scratch: Scratch, output: Bytes
+) -> tuple[int, int]:
+    """Write the value's text to the output if it changed. `draft` holds the text between steps."""
+    if len(value) > MAX_VALUE_BYTES:
+        return Reason.TOO_LONG, 0
+    if not has_room(len(value), draft, output):
+        return NO_ROOM, len(value)
+    if rules.reads_escapes and not rules.has_target and not is_url(value):
+        context = Context(PERCENT, rules.switches.plus, False, True)
+        outcome, size = decode_clear_escapes(
+            tables, rules, value, context, UNTIDY | Trait.NESTED, scratch.units, output
+        )
+        if outcome != UNCLEAR:
+            observe(value, value, context, outcome, output, size)
+            return outcome | CHANGED, size
+    return decode_unclear_value(tables, rules, value, draft, scratch, output)
+
+
+def decode_unclear_value(
+    tables: Tables, rules: Rules, value: Bytes, draft: Bytes, scratch: Scratch, output: Bytes
+) -> tuple[int, int]:
+    outcome, size = make_text(tables, rules, value, draft, scratch, output)
+    if rules.reads_escapes and not outcome & REASON_BITS:
+        outcome, size = peel_layers(tables, rules, outcome, size, draft, scratch, output)
     if outcome & REASON_BITS:
-        return outcome
-    if work.length > work.plan.max_bytes:
-        return Reason.TOO_LONG
-    if work.plan.encodable.size and not is_encodable(work):
-        return Reason.UNMAPPABLE
-    return outcome
+        return outcome, size
+    if size > MAX_VALUE_BYTES:
+        return Reason.TOO_LONG, 0
+    if rules.has_target and not is_encodable(rules, as_units(draft[:size], 0, scratch.units)):
+        return Reason.UNMAPPABLE, 0
+    return outcome, copy(draft[:size], output)
 
 
-@compiled
-def take_text(work: Work, source: Bytes, start: int, end: int) -> None:
-    table, traits = work.plan.traits, 0
-    for at in range(start, end):
-        traits |= table[source[at]]
-    work.length, work.bare_traits = end - start, traits
-    copy_bytes(source, start, work.length, work.text, 0)
-
-
-@compiled
-def take_output(work: Work, start: int) -> bool:
-    """Make what was just written the current text, if there is room to decode that too."""
-    end, work.written = work.written, start
-    if not has_room(work, end - start):
-        work.wanted = end - start
-        return False
-    take_text(work, work.output, start, end)
-    return True
-
-
-@compiled
-def make_text(work: Work) -> int:
-    """Bring the current text to valid UTF-8 without NUL."""
-    traits, written = work.bare_traits, work.written
-    if not traits & (Trait.BARE_HIGH | Trait.BARE_NUL):
-        return PLAIN
-    if work.is_text and is_utf8(work):
+def make_text(
+    tables: Tables, rules: Rules, value: Bytes, draft: Bytes, scratch: Scratch, output: Bytes
+) -> tuple[int, int]:
+    """Put the value into the draft as valid UTF-8 without NUL."""
+    traits = Trait.BARE_HIGH * holds(value, 0x80, 0xFF) | Trait.BARE_NUL * holds(value, NUL, NUL)
+    if not traits or (rules.is_text and is_utf8(as_units(value, 0, scratch.units))):
+        size = copy(value, draft)
         if not traits & Trait.BARE_NUL:
-            return PLAIN
-        if not work.plan.replaces:
-            return Reason.ILLEGAL_CHARACTER
-        blank_out(work, NUL)
-        return work.plan.utf8_charset | Guess.REPLACED_BYTE | CHANGED
-    outcome = decode_raw_bytes(work)
+            return PLAIN, size
+        if rules.switches.on_illegal != OnIllegal.REPLACE:
+            return Reason.ILLEGAL_CHARACTER, 0
+        blank_out(NUL, draft[:size])
+        return UTF8 | Guess.REPLACED_BYTE | CHANGED, size
+    outcome, size = decode_raw_bytes(tables, rules, value, traits, scratch, output)
     if outcome & REASON_BITS:
-        return outcome
-    if not take_output(work, written):
-        return NO_ROOM
-    is_repaired = outcome & (Guess.REPLACED_BYTE | Guess.BOM_DROPPED)
-    return outcome | CHANGED if is_repaired or outcome & CHARSET_BITS != work.plan.utf8_charset else outcome
+        return outcome, 0
+    if not has_room(size, draft, output):
+        return NO_ROOM, size
+    is_changed = outcome & (Guess.REPLACED_BYTE | Guess.BOM_DROPPED) != 0 or outcome & CHARSET_BITS != UTF8
+    return (outcome | CHANGED if is_changed else outcome), copy(output[:size], draft)
 
 
-@compiled
-def peel_layers(work: Work, outcome: int) -> int:
-    written, changed = work.written, outcome & CHANGED
+def peel_layers(
+    tables: Tables, rules: Rules, outcome: int, size: int, draft: Bytes, scratch: Scratch, output: Bytes
+) -> tuple[int, int]:
+    """Decode the first `size` bytes of the draft again and again, and leave the plain text there."""
+    plus, changed = rules.switches.plus, outcome & CHANGED
     for layer in range(MAX_LAYERS + 1):
-        step = decode_layer(work)
+        text = draft[:size]
+        step, written = decode_layer(tables, rules, text, plus, scratch, output)
         if step & REASON_BITS:
-            return step
+            return step, 0
         if not step & CHARSET_BITS:
-            if layer == 0 and work.plus == Plus.SPACE and not work.in_url and blank_out(work, PLUS):
-                step, changed = step | work.plan.ascii_charset | Guess.PLUS_AS_SPACE, CHANGED
-            return merge(work, outcome, step) | changed
-        if not take_output(work, written):
-            return NO_ROOM
-        outcome, changed = merge(work, outcome, step | Guess.SEVERAL_LAYERS if layer else step), CHANGED
-        if work.plus == Plus.SPACE:  # From here on a + may be a decoded %2B.
-            work.plus = Plus.AUTO
-    return Reason.TOO_MANY_LAYERS
+            if plus == Plus.SPACE and not is_url(text) and blank_out(PLUS, text):
+                step, changed = step | rules.ascii_charset | Guess.PLUS_AS_SPACE, CHANGED
+            return merge(rules, outcome, step) | changed, size
+        if not has_room(written, draft, output):
+            return NO_ROOM, written
+        size = copy(output[:written], draft)
+        outcome, changed = merge(rules, outcome, step | Guess.SEVERAL_LAYERS if layer else step), CHANGED
+        if plus == Plus.SPACE:  # From here on, a + may be a decoded %2B.
+            plus = Plus.AUTO
+    return Reason.TOO_MANY_LAYERS, 0
 
 
-@compiled
-def blank_out(work: Work, byte: int) -> bool:
-    """Turn each such byte of the text into a space, and say whether there was one."""
+def blank_out(byte: int, draft: Bytes) -> bool:
+    """Turn each such byte into a space, and say whether there was one."""
     found = False
-    for at in range(work.length):
-        if work.text[at] == byte:
-            work.text[at] = SPACE
+    for at in range(len(draft)):
+        if draft[at] == byte:
+            draft[at] = SPACE
             found = True
     return found
 
 
-@compiled
-def is_utf8(work: Work) -> bool:
-    load_bytes(work, 0, work.length, 0)
+def is_utf8(units: Units) -> bool:
     at = code = 0
-    while at < work.count and code >= 0:
-        code, width = read_utf8(work.units, at, work.count)
+    while at < len(units) and code >= 0:
+        code, width = read_utf8(units, at)
         at += width
     return code >= 0
 
 
-@compiled
-def is_encodable(work: Work) -> bool:
-    load_bytes(work, 0, work.length, 0)
+def is_encodable(rules: Rules, units: Units) -> bool:
     at = 0
-    while at < work.count:
-        code, width = read_utf8(work.units, at, work.count)
-        if code >= work.plan.encodable.size or not work.plan.encodable[code]:
+    while at < len(units):
+        code, width = read_utf8(units, at)
+        if code >= BMP or not rules.encodable[code]:
             return False
         at += width
     return True

@@ -1,63 +1,71 @@
-"""The weights of the judgement. A cost is surprise in bits: one more bit means half as likely."""
+"""The weights of the judgement. Each is a cost in bits: one more bit makes a reading half as likely.
 
-BIT = 4  # Costs are whole numbers of quarter bits.
+tests/udfs/weights.jsonl has, for each weight, a value that is decoded wrongly if the weight is changed.
+"""
+
+BIT = 4  # Costs are stored as whole numbers of quarter bits.
 NEVER = 1 << 56
 
-# Which charset
+# Choosing a charset
 
-# Each later place in `charsets`. "ü" is UTF-8, although GBK reads it as a real character too.
+# Penalty for each later place in `charsets`. It keeps "ü" UTF-8, although its bytes are a real character in GBK too.
 LATER_IN_ORDER = 1 * BIT
-# A later charset that wins by less than this has not earned trust, and the value is ambiguous.
+# A later charset must beat an earlier one by this much, or the value is refused as ambiguous.
 DOUBT = 5 * BIT
-# A charset that is not listed, on top of the last listed one.
-# Lower refuses rare Chinese names as Korean; higher passes Korean off as GBK.
+# Penalties for a charset that is not listed. Lower ones refuse rare Chinese names as Korean; higher ones decode
+# Korean as GBK.
 COMMON_DECOY = 9 * BIT
 RARE_DECOY = 12 * BIT
-# Bytes that are no text. A name may hold two or three rare characters; a run of them is a hash or a token.
+# The cost of reading the bytes as random data: once, and for each byte. A name may have two or three rare characters,
+# but a long run of them is a hash or a token.
 NOISE = 22 * BIT
 NOISE_BYTE = 8 * BIT
-# UTF-8 has a second account, in which any character may follow any other, so that ( ͡° ͜ʖ ͡°) survives.
+# UTF-8 is also read as decoration, in which any character may follow any other, so that ( ͡° ͜ʖ ͡°) is decoded.
+# These are the costs of that reading: once, for each character, and for each byte.
 DECORATIVE = 24 * BIT
 DECORATIVE_CHARACTER = 5 * BIT
 DECORATIVE_BYTE = 4 * BIT
-# A value with just one Hebrew or Cyrillic letter, "צ" or "Ь", is more often the same bytes in GBK, 爪 or 鞋.
+# Penalty for a single Hebrew or Cyrillic letter. The bytes of "צ" and "Ь" are more often GBK's 爪 and 鞋.
 LONE_LETTER = 5 * BIT
-LONE_GREEK_LETTER = 2 * BIT  # Less, because "π" and "é" do stand alone.
+LONE_GREEK_LETTER = 2 * BIT  # These two are lower, because "π" and "é" do occur alone.
 LONE_LATIN_LETTER = 1 * BIT
-# In Latin-1 "Schönberg", GBK takes the n for a second byte. Chinese text seldom has that between small letters.
+# Penalty for a second byte that is a small letter inside a Latin word, as when GBK reads the "ön" of "Schönberg".
 SWALLOWED_LETTER = 6 * BIT
 
-# Damage
+# Damaged text
 
-# UTF-8 that lost its last byte is often valid GBK, but as rare characters that cost more than this.
+# Penalties for ending inside a character: once, and for each byte left over. UTF-8 that lost its last byte is often
+# valid GBK, but as rare characters that cost more than this.
 CUT = 9 * BIT
 CUT_BYTE = 5 * BIT
-INVALID_BYTE = 18 * BIT
-# U+FFFD in UTF-8 must cost less than the 锟斤拷 that GBK makes of it.
+INVALID_BYTE = 18 * BIT  # Penalty for a byte that the charset does not allow.
+# Penalty for a control character or U+FFFD. It must be less than the cost of 锟斤拷, which is U+FFFD read as GBK.
 ILLEGAL_CHARACTER = 18 * BIT
 
-# Encoded, or plain text that happens to hold % and two hex digits
+# Telling escapes from plain text that happens to hold % and two hex digits
 
-COINCIDENCE = 5 * BIT  # The head start of the encoded reading, so that "m42%DEDm" is decoded.
-STRAY_ESCAPE = 13 * BIT  # An encoder would have escaped the other % of "%date%".
-BARE_SPACE = 16 * BIT  # And the space of "50%de réduction".
-BARE_TEXT = 7 * BIT  # And the Chinese of "满99%26元", though "红色%20连衣裙" outweighs this.
-NEEDLESS_ESCAPE = 12 * BIT  # It would not have escaped the digit in "20%30天".
-MIXED_CASE_HEX = 10 * BIT  # Nor spelt hex as in "5%Beef".
-WORD_LIKE_HEX = 4 * BIT  # "100%beef" and "100%DEAL": two letters that start a word.
-CUT_AFTER_TEXT = 8 * BIT  # The last % of "%admin%" is not where the value was cut.
-PERCENTAGE = 14 * BIT  # "76%27元" is a percentage and then a number.
-PRINTF_FIELD = 16 * BIT  # "%02d" is a format, not a control character and a d.
-ESCAPE_RUN = 8 * BIT  # In favour: plain text hardly ever has two escapes in a row.
+COINCIDENCE = 5 * BIT  # Penalty for the plain reading, so that a near tie such as "m42%DEDm" is decoded.
+ESCAPE_RUN = 8 * BIT  # Bonus for the decoded reading when two escapes touch, which is rare in plain text.
+# The rest are penalties for the decoded reading, when the value has:
+STRAY_ESCAPE = 13 * BIT  # A % that an encoder would have escaped, like the last one in "%date%".
+BARE_SPACE = 16 * BIT  # An unescaped space, as in "50%de réduction".
+BARE_TEXT = 7 * BIT  # Unescaped non-ASCII text, as in "满99%26元". It is low enough that "红色%20连衣裙" is decoded.
+NEEDLESS_ESCAPE = 12 * BIT  # An escape for a letter or a digit, as in "20%30天".
+MIXED_CASE_HEX = 10 * BIT  # Hex digits in both cases, as in "5%Beef".
+WORD_LIKE_HEX = 4 * BIT  # Hex digits that start a word, as in "100%beef" and "100%DEAL".
+CUT_AFTER_TEXT = 8 * BIT  # A final % after plain text, as in "%admin%", which is seldom an escape that was cut.
+PERCENTAGE = 14 * BIT  # A percentage followed by a number, as in "76%27元".
+PRINTF_FIELD = 16 * BIT  # A format field such as "%02d".
 
-# Shortcuts
+# Shortcuts, which save time
 
-# Real text averages about four bits a byte, and hardly ever less than this.
+# The least that a byte is assumed to cost, so that a hopeless decoy stops early. Real text averages about four bits.
 LEAST_BYTE = 3 * BIT
-# More than one character can give: three bytes and a letter may be two characters of GBK.
+# The evidence that UTF-8 needs to skip the judgement. One character cannot give this much, because its three bytes
+# and a letter may be two characters of GBK.
 UTF8_EVIDENCE_NEEDED = 12 * BIT
-# Against decoys alone the listed charset has a head start, so it may trail a little.
+# The same for a double-byte charset. It is negative because decoys carry a penalty that the evidence leaves out.
 EVIDENCE_NEEDED = -2 * BIT
-CONTESTED_EVIDENCE_NEEDED = 5 * BIT
-# A letter that touches a Chinese character may be the rest of a Latin-1 word, as in "Größe".
+CONTESTED_EVIDENCE_NEEDED = 5 * BIT  # The same when a further charset is listed.
+# Evidence lost for a letter that touches a Chinese character, which may be the rest of a Latin-1 word such as "Größe".
 LETTER_BESIDE_CHARACTER = 5 * BIT

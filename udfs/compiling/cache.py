@@ -1,4 +1,4 @@
-"""Keeps machine code between processes, only in a folder that no other user can write."""
+"""Keeps compiled code between processes, in a folder that no other user can write."""
 
 import hashlib
 import os
@@ -6,26 +6,28 @@ import stat
 import tempfile
 import uuid
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from importlib import resources
 from pathlib import Path
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def load(name: str) -> bytes | None:
-    """Return what was stored under this name, unless it is missing, damaged or open to another user."""
+    """Return what was stored under this name, unless it is missing, damaged or writable by another user."""
     with closing(_private_folders()) as folders:
         for folder in folders:
             with suppress(OSError), open(name, "rb", opener=partial(_open_in, folder)) as file:
-                digest, content = file.read(_DIGEST_BYTES), file.read()
-                if _is_private(file.fileno()) and digest == hashlib.sha256(content).digest():
+                if _is_private(file.fileno()) and (content := _verified(file.read())):
                     return content
-    return None
+    # tools/dist.py puts a copy beside this module. Anyone who can write there can change Decant's source anyway.
+    shipped = resources.files(__package__).joinpath(name)
+    return _verified(shipped.read_bytes()) if shipped.is_file() else None
 
 
 def store(name: str, content: bytes) -> None:
-    """Store in the first folder that allows it. With none, every process compiles for itself."""
+    """Store in the first folder that can be written. If there is none, every process compiles for itself."""
     draft = f"{name}.{uuid.uuid4().hex}"
     with closing(_private_folders()) as folders:
         for folder in folders:
@@ -39,8 +41,25 @@ def store(name: str, content: bytes) -> None:
                     os.unlink(draft, dir_fd=folder)
 
 
+@contextmanager
+def lock() -> Iterator[None]:
+    """Let one process at a time fill the cache, so that workers which start together do not all compile."""
+    with closing(_private_folders()) as folders:
+        if (folder := next(folders, None)) is not None:
+            import fcntl  # Windows has neither this module nor a private folder.
+
+            with suppress(OSError):  # Some network file systems have no locks.
+                fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+
+
+def _verified(stored: bytes) -> bytes | None:
+    digest, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+    return content if digest == hashlib.sha256(content).digest() else None
+
+
 def _private_folders() -> Generator[int, None, None]:
-    """Yield open folders: checking and using one descriptor leaves no moment to swap the folder."""
+    """Yield open descriptors, so that nobody can swap a folder between the check and the use."""
     if not hasattr(os, "geteuid"):  # Windows has no owner and mode to check.
         return
     for path in _candidate_folders():

@@ -3,6 +3,8 @@
 A value whose characters add up to enough is clear, and skips the judgement.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -54,7 +56,7 @@ def double_byte_evidence(candidates: list[Candidate], charset: str) -> NDArray[n
     return evidence
 
 
-def _rules_out_shortcut(characters: NDArray[np.integer]) -> NDArray[np.bool_]:
+def _rules_out_shortcut(characters: NDArray[Any]) -> NDArray[np.bool_]:
     """Illegal characters beyond ASCII, and the byte-order mark."""
     is_control = (characters >= 0x80) & (characters < 0xA0)
     is_noncharacter = (characters >= 0xFDD0) & (characters < 0xFDF0)

@@ -36,16 +36,24 @@ def copy_package(target: Path) -> Path:
     return target
 
 
-def test_from_a_zip_without_home_only_the_first_process_compiles(tmp_path: Path) -> None:
+@pytest.fixture(scope="module")
+def scratch(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A folder whose `cache` two tests share, so that only the first of them has to compile."""
+    folder = tmp_path_factory.mktemp("scratch")
+    (folder / "cache").mkdir()
+    return folder
+
+
+def test_from_a_zip_without_home_only_the_first_process_compiles(tmp_path: Path, scratch: Path) -> None:
     archive = shutil.make_archive(str(tmp_path / "code"), "zip", copy_package(tmp_path / "copy"))
     code = f"{DECODE}; import sys; assert 'code.zip' in decant.__file__ and 'numba' not in sys.modules"
-    assert output(code, tmp_path, PYTHONPATH=archive, TMPDIR=tmp_path) == DECODED
-    assert output(WITHOUT_COMPILER + code, tmp_path, PYTHONPATH=archive, TMPDIR=tmp_path) == DECODED
+    assert output(code, tmp_path, PYTHONPATH=archive, TMPDIR=scratch / "cache") == DECODED
+    assert output(WITHOUT_COMPILER + code, tmp_path, PYTHONPATH=archive, TMPDIR=scratch / "cache") == DECODED
 
 
-def test_the_packed_environment_runs_read_only_on_any_processor_without_numba(tmp_path: Path) -> None:
+def test_the_packed_environment_runs_read_only_on_any_processor_without_numba(tmp_path: Path, scratch: Path) -> None:
     libraries = copy_package(tmp_path / "lib")
-    add_compiled_kernel(libraries, tmp_path)
+    add_compiled_kernel(libraries, scratch)
     # File modes do not stop root, so the cache is put where nobody can make a folder.
     environment = {"NUMBA_CACHE_DIR": os.devnull, "PYTHONDONTWRITEBYTECODE": "1"}
     files = set(libraries.rglob("*"))

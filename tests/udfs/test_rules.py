@@ -1,4 +1,4 @@
-"""The decoding rules by example. In the case files, `expected: null` means that the value is refused."""
+"""The decoding rules by example. In the model-labelled case files, `expected: null` means that the value is refused."""
 
 import json
 from pathlib import Path
@@ -12,7 +12,7 @@ from decant.udfs.explain import explain
 
 CASES = [
     json.loads(line)
-    for name in ("rules.jsonl", "edge_cases.jsonl")
+    for name in ("rules.jsonl", "edge_cases.jsonl", "weights.jsonl")
     for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
 ]
 

@@ -1,0 +1,37 @@
+"""No group of the real cases gets worse. The cases are other people's data, kept outside the repository."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+SCORE = ROOT.parent / "shared" / "score.py"
+
+# The most that may be wrong and refused, in percent. Lower a figure when the decoder improves.
+CEILINGS = {
+    "plain": (0, 0),
+    "plain-lookalike": (0.133, 0),
+    "chinese-utf8": (0, 0),
+    "chinese-gbk": (0.003, 0.022),
+    "gbk-valid-as-utf8": (0.474, 3.081),
+    "foreign-utf8": (0, 0.01),
+    "foreign-word-valid-as-gbk": (0.05, 0.04),
+    "encoded-twice": (0, 0),
+    "cut-short": (0.025, 0),
+    "unlisted-charset": (0.622, 0),
+    "with-big5": (0.037, 0.163),
+    "found-in-the-wild": (0, 0),
+}
+
+
+@pytest.mark.skipif(not SCORE.is_file(), reason="../shared is not there")
+def test_no_group_of_real_cases_gets_worse() -> None:
+    # The exit code is no gate, because the script also fails for targets that the decoder has never met.
+    done = subprocess.run([sys.executable, SCORE, "real"], cwd=ROOT, capture_output=True, text=True, check=False)
+    rows = [line.split() for line in done.stdout.splitlines()[1:-1]]
+    scores = {group: (float(wrong), float(refused)) for group, _, wrong, refused, *_ in rows}
+    assert scores.keys() == CEILINGS.keys(), done.stderr
+    worse = {group: score for group, score in scores.items() if tuple(map(min, score, CEILINGS[group])) != score}
+    assert worse == {}

@@ -47,11 +47,10 @@ def _linkable(compiled: Any, name: str) -> str:
     """A C function's IR, which exports the function under this name and nothing else."""
     # Numba marks the call from a C wrapper to its function as noinline, which would keep all calls out of line.
     text = re.sub(r"(?m)^(attributes .*)\bnoinline\b", r"\1alwaysinline", compiled.inspect_llvm())
-    module = binding.parse_assembly(text)
+    text = re.sub(rf"(?m)^declare .*@{name}\(.*", "", text)  # A function that calls itself also declares its name.
+    module = binding.parse_assembly(text.replace(compiled.native_name, name))
     for function in module.functions:
-        if function.name == compiled.native_name:
-            function.name = name
-        elif not function.is_declaration:
+        if function.name != name and not function.is_declaration:
             function.linkage = "internal"
     return str(module)
 

@@ -35,10 +35,11 @@ test-oldest: ## Run the tests on Python 3.10, Spark 3.5, pandas 1.5.3 and pyarro
 test-kills: install ## Kill real drivers and workers at random moments, and fill a disk (about 20 minutes)
 	$(BIN)/pytest tests/kills
 
-lint: install ## Run ruff on all code and strict mypy on the source
+lint: install ## Run ruff on all code, and strict mypy and the import order on the source
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: install ## Time the kernel and the job beside the alternatives; ONLY=shapes,text picks parts
 	$(BIN)/python -m tests.benchmarks.run $(ONLY)

@@ -49,12 +49,12 @@ def encodable_table(name: str | None) -> NDArray[np.uint8] | None:
 
 
 def _decode_each(codec: str, *columns: NDArray[np.int_]) -> NDArray[np.uint16]:
-    """Decode each row of bytes separately, in one call. A row that is not exactly one character gets NO_CHARACTER."""
+    """Decode each row of bytes separately, in one call. A row that is not one BMP character gets NO_CHARACTER."""
     lines = np.column_stack([*columns, np.full(len(columns[0]), _NEWLINE)]).astype(np.uint8)
     # Padding, because a codec that runs out of bytes in a long code drops the line ends with it.
     codes = _code_points((lines.tobytes() + b"\n" * 8).decode(codec, "replace"))
     ends = np.flatnonzero(codes == _NEWLINE)[: len(lines)]
-    is_one_character = (np.diff(ends, prepend=-1) == 2) & (codes[ends - 1] != REPLACEMENT)
+    is_one_character = (np.diff(ends, prepend=-1) == 2) & (codes[ends - 1] != REPLACEMENT) & (codes[ends - 1] < BMP)
     return np.where(is_one_character, codes[ends - 1], NO_CHARACTER).astype(np.uint16)
 
 

@@ -2,10 +2,11 @@
 
 import argparse
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
 from decant import __version__
 from decant.jobs.errors import UsageError
+from decant.jobs.sources.options import InputFormat
 from decant.udfs.suggest import did_you_mean
 
 
@@ -60,7 +61,7 @@ _RUN = {
     "--verbose": _flag("show Spark's log and stack traces"),
 }
 _TEXT = {
-    "--format": _flag("parquet, orc, csv, tsv or jsonl (default: by the file's name and start)", "FORMAT"),
+    "--format": _flag(f"{', '.join(get_args(InputFormat))} (default: by the file's name and start)", "FORMAT"),
     "--delimiter": _flag(r"such as ';', '|+|' or '\x01' (default: comma, or tab for tsv)", "TEXT"),
     "--header-line": _flag("the line that holds the header (default: 1)", "N", type=int),
     "--no-header": {"help": "name the fields _c0, _c1...", "action": "store_const", "const": 0, "dest": "header_line"},

@@ -77,6 +77,8 @@ def _execute(run: Run, command: str, settings: Settings) -> None:
     named = {"input": settings.input.name, "output": outputs.output, "quarantine": outputs.quarantine}
     paths = {role: [run.store.qualified(name)] for role, name in named.items() if name and not name.startswith(PREFIX)}
     run.delivery.check_paths(paths)
+    if command != "profile" and not settings.run.dry_run:
+        run.delivery.default_folder = next(iter(paths.get("input" if settings.run.in_place else "output", [])), "")
     run.delivery.begin()
     if command == "profile":
         profile(run, settings.input, settings.columns, settings.given)

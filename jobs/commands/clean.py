@@ -30,6 +30,7 @@ def clean(run: Run, given: Input, columns: Columns, options: OutputOptions) -> N
         return record, job, replacers
 
     with outputs.claimed(run.id, prepare, may_discard=options.overwrite) as (record, job, replacers):
+        run.keep_private(job, [one.file for one in replacers[0].choose([], options).old if one.file])
         staged = run.stage(job)
         if run.is_within_limit(options):
             replacements = [replacer.choose(staged.partitions, options) for replacer in replacers]

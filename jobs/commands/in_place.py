@@ -19,10 +19,11 @@ from decant.jobs.rows.policy import Columns, covers, overlap
 from decant.jobs.sources.folder import folder_source, list_input
 from decant.jobs.sources.inputs import Origin
 from decant.jobs.sources.options import Input
+from decant.jobs.storage.access import restrict_folder, strictest_access
 from decant.jobs.storage.partitions import roots_above
 from decant.jobs.storage.store import Store, parent_of
 
-_BUCKET_FILE = re.compile(r"_\d{5,}\.c\d{3}\.|^\d{5,}_0_|^decant-.*_\d{5,}\.")
+_BUCKET_FILE = re.compile(r"_\d{5,}\.c\d{3}\.|^\d{5,}_0_(?!copy_)|^decant-.*_\d{5,}\.")
 
 
 def clean_in_place(run: Run, given: Input, columns: Columns, options: OutputOptions) -> None:
@@ -59,7 +60,10 @@ def clean_in_place(run: Run, given: Input, columns: Columns, options: OutputOpti
             run.summary.status = Status.ALREADY_CLEAN
             return
         record, job, *replacements = prepared
-        run.keep_private(job)
+        run.keep_private(job, job.source.files)
+        is_new_folder = not outputs.quarantine.table and not outputs.quarantine.records.run_ids()
+        if is_new_folder and (access := strictest_access(run.store, [origin.name])):
+            restrict_folder(run.store, outputs.quarantine.name, access)
         staged = run.stage(job)
         if run.is_within_limit(options):
             outputs.publish(run.id, outputs.plan(Plan(), record, job, staged, *replacements))

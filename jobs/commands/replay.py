@@ -49,7 +49,7 @@ def replay(run: Run, columns: Columns, options: OutputOptions) -> None:
                 run.summary.add(count_replay(run.store, job), job.targets)
                 run.summary.route = Route.UDF
                 continue
-            run.keep_private(job)
+            run.keep_private(job, job.source.files)
             if (staged := run.stage(job)).clean.rows:
                 rest = Replacement(quarantined, [], job.source.partitions)
                 outputs.plan(plan, record, job, staged, Replacement([], present), rest)

@@ -1,6 +1,6 @@
 """One run of a command, and the steps that `clean`, an in-place run and `replay` share."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from decant.jobs.commands.options import RunOptions
 from decant.jobs.publishing.options import OutputOptions
@@ -15,6 +15,7 @@ from decant.jobs.routes.staging import Job, Staged
 from decant.jobs.rows.policy import Columns
 from decant.jobs.sources.source import Source
 from decant.jobs.storage.access import restrict_folder, strictest_access
+from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.store import Store
 
@@ -29,8 +30,6 @@ class Run:
         outputs = Outputs(self.store, options, self.scope, provider)
         self.summary.output, self.summary.quarantine = outputs.clean.name, outputs.quarantine.name
         self.refuse_overlaps(outputs, input_places)
-        self.delivery.has_default_path = not self.options.dry_run
-        self.delivery.begin()
         return outputs
 
     def refuse_overlaps(self, outputs: Outputs, input_places: Collection[str] = ()) -> None:
@@ -56,9 +55,9 @@ class Run:
             inputs=inputs,
         )
 
-    def keep_private(self, job: Job) -> None:
+    def keep_private(self, job: Job, files: Iterable[DataFile]) -> None:
         """Show the rows of files that few can read to no others, in staging or in the summary's examples."""
-        if access := strictest_access(self.store, [file.path for file in job.source.files]):
+        if access := strictest_access(self.store, [file.path for file in files]):
             self.delivery.access = access
             for staging in (job.clean, job.quarantine):
                 restrict_folder(self.store, staging.folder, access)

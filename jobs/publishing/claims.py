@@ -12,7 +12,7 @@ from enum import Enum
 
 from decant.jobs.errors import ConflictError, DecantError, SupersededError, explained
 from decant.jobs.publishing import records
-from decant.jobs.publishing.plan import Plan, bring_in, clear_out, undo
+from decant.jobs.publishing.plan import Plan, bring_in, check_writable, clear_out, undo
 from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.store import Store, parent_of
 
@@ -101,12 +101,18 @@ class Claims:
 
     def publish(self, run_id: str, plan: Plan) -> None:
         staging = self.staging(run_id)
+        check_writable(plan, self._store)
         self._store.write(f"{staging}/{PLAN}", records.encode(plan))
         if not self._is_stopped(run_id):
             self._store.write(f"{staging}/{Phase.COMMITTED.value}")
         if self._is_stopped(run_id):
             raise SupersededError
-        self._carry_out(run_id, plan, may_discard=False)
+        try:
+            self._carry_out(run_id, plan, may_discard=False)
+        except Exception:
+            is_released = not self._store.exists(self._claim(run_id))  # Another run has finished or undone the plan.
+            if not (is_released and all(self._store.exists(move.destination) for move in plan.moves)):
+                raise
 
     def _carry_out(self, run_id: str, plan: Plan, may_discard: bool) -> None:
         """Raises the cause if the publish had to be undone."""

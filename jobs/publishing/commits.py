@@ -78,10 +78,14 @@ class CommitDestination(Destination):
             before = _recorded_checksum(one.record, key) if one.record and not one.is_altered else _MIXED
             written[key] = _added(before, written[key])
         earlier_runs = record.earlier_runs | {key.folder: sorted(one.runs) for key, one in extended.items()}
+        # The partition's owner changes, and must still know what the rows were made of.
+        inputs = {name: files for one in extended.values() if one.record for name, files in one.record.inputs.items()}
         checksums = {key.folder: checksum for key, checksum in written.items()}
         if replaced or extended:
             self._plan_record(
-                plan, structs.replace(record, checksums=checksums, earlier_runs=earlier_runs), change.staging
+                plan,
+                structs.replace(record, checksums=checksums, earlier_runs=earlier_runs, inputs=inputs | record.inputs),
+                change.staging,
             )
             # The output goes first: if it refuses its rows, the quarantine must still have the old ones.
             plan.commits.insert(0 if record.role is Role.OUTPUT else len(plan.commits), commit)

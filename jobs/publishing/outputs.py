@@ -88,6 +88,9 @@ class Outputs:
     ) -> Plan:
         for table in filter(None, (self.clean.table, self.quarantine.table)):
             check_partitions(table, staged.partitions)
+        if not quarantine.access_like:  # It has rows like the output's, so it is no easier to read.
+            neighbours = clean.old + quarantine.old + quarantine.kept
+            quarantine = quarantine._replace(access_like=[one.file for one in neighbours if one.file])
         # The quarantine goes first: in place, it is about to hold the only copy of its rows.
         self.quarantine.plan(plan, Change(record.for_quarantine(), staged.quarantine, job.quarantine, quarantine))
         self.clean.plan(plan, Change(record, staged.clean, job.clean, clean))

@@ -44,10 +44,11 @@ class Commit(msgspec.Struct):
         return conformed(read_staged(table.spark, files, schema, self.partition_columns), schema, table.facts.schema)
 
     def has_landed(self, table: Table) -> bool:
-        return any(snapshot.run_id == self.run_id for snapshot in snapshots.history(table))
+        return table.is_present and any(snapshot.run_id == self.run_id for snapshot in snapshots.history(table))
 
     def check(self, table: Table) -> None:
-        if snapshots.has_changed(table, self.seen_snapshot, list(map(Partition, self.replaced + self.extended))):
+        partitions = list(map(Partition, self.replaced + self.extended))
+        if not table.is_present or snapshots.has_changed(table, self.seen_snapshot, partitions):
             raise ConflictError(table.label)
 
     def land(self, table: Table) -> None:
@@ -89,6 +90,13 @@ class Plan(msgspec.Struct, kw_only=True):
     markers: list[str] = []
 
 
+def check_writable(plan: Plan, store: Store) -> None:
+    """Find before the first step a folder that would stop the publish half way."""
+    paths = [move.destination for move in plan.moves] + [old.path for old in plan.deletes]
+    for folder in dict.fromkeys(map(parent_of, paths)):
+        store.check_writable(folder)
+
+
 def bring_in(plan: Plan, store: Store) -> None:
     """Add all that is new. After a ConflictError, the caller must undo it."""
     commits = [(commit, Table(store.spark, commit.table)) for commit in plan.commits]
@@ -116,7 +124,8 @@ def bring_in(plan: Plan, store: Store) -> None:
 
 def clear_out(plan: Plan, store: Store) -> None:
     """Remove what has been replaced."""
-    tables = [(step, Metastore(store, Table(store.spark, step.table))) for step in plan.registrations]
+    named = [(step, Table(store.spark, step.table)) for step in plan.registrations]
+    tables = [(step, Metastore(store, table)) for step, table in named if table.is_present]
     for step, metastore in tables:
         metastore.register(Partition(step.scope), {Partition(key): folder for key, folder in step.filled.items()})
     for old in plan.deletes:
@@ -160,6 +169,6 @@ def _move_in(plan: Plan, store: Store) -> None:
         if not source and not destination:
             raise ConflictError(parent_of(move.destination))
         if source and (not destination or source.size != destination.size):
-            raise DecantError(f"Cannot move {move.source} to {move.destination}.")
+            raise DecantError(f"Cannot move {move.source} to {move.destination}. Check that its store has room.")
         # Another run got there first, or an object store copied the file and was stopped before deleting it.
         store.delete(move.source)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from enum import Enum
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -63,7 +64,7 @@ class InputFile(NamedTuple):
     modified: int
 
 
-class RunRecord(msgspec.Struct, kw_only=True):
+class RunRecord(msgspec.Struct, kw_only=True, dict=True):
     format_version: int = FORMAT_VERSION
     run_id: str
     decant_version: str = __version__
@@ -93,8 +94,11 @@ class RunRecord(msgspec.Struct, kw_only=True):
         return quarantine_schema(schema, targets, self.decoding.raw_records)
 
     def runs_in(self, partition: Partition) -> frozenset[str]:
-        earlier = (runs for folder, runs in self.earlier_runs.items() if Partition(folder) == partition)
-        return frozenset([self.run_id]).union(*earlier)
+        return frozenset([self.run_id, *self._earlier_runs.get(partition, [])])
+
+    @cached_property
+    def _earlier_runs(self) -> dict[Partition, list[str]]:
+        return {Partition(folder): runs for folder, runs in self.earlier_runs.items()}
 
     def for_quarantine(self) -> "RunRecord":
         return msgspec.structs.replace(self, role=Role.QUARANTINE, inputs={}, earlier_runs={}, replaced_files=[])

@@ -9,7 +9,6 @@ from decant.jobs.publishing.overlaps import enclosing
 from decant.jobs.reporting.options import Reports
 from decant.jobs.reporting.summary import Status, Summary
 from decant.jobs.storage.access import Access, grant, restrict_folder
-from decant.jobs.storage.catalog import PREFIX
 from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.store import Store, is_hidden, parent_of
 
@@ -19,7 +18,8 @@ class Delivery:
         self._store, self.summary = store, summary
         paths = {"summary": reports.summary, "report": reports.report, "new config": reports.write_config}
         self._paths = {role: store.qualified(path) for role, path in paths.items() if path}
-        self._may_create, self.has_default_path = False, False
+        self._may_create = False
+        self.default_folder = ""  # The output folder, which keeps the summary if no file is named.
         self.access: Access | None = None  # For a summary that lies among private data, and quotes some of it.
 
     def check_paths(self, places: Mapping[str, Collection[str]]) -> None:
@@ -81,12 +81,7 @@ class Delivery:
 
     def _summary_path(self) -> str:
         summary = self.summary
-        if (
-            "summary" in self._paths
-            or not self.has_default_path
-            or not summary.output
-            or summary.output.startswith(PREFIX)
-        ):
+        if "summary" in self._paths or not self.default_folder:
             return self._paths.get("summary", "")
         name = "-".join([summary.command, *filter(None, Partition.of(summary.partition).folder.split("/"))])
-        return f"{summary.output}/{STATE_FOLDER}/summaries/{name}.json"
+        return f"{self.default_folder}/{STATE_FOLDER}/summaries/{name}.json"

@@ -15,7 +15,7 @@ from decant.jobs.sources.text.lines import RawLog
 from decant.jobs.sources.text.raw_logs import read_raw_log
 from decant.jobs.storage.listing import DataFile, list_folder, refuse_table_folder
 from decant.jobs.storage.partitions import WHOLE_TABLE, Partition
-from decant.jobs.storage.store import DANGLING, Store, is_hidden, join, parent_of
+from decant.jobs.storage.store import DANGLING, Store, is_hidden, is_within, join, parent_of
 from decant.udfs.suggest import did_you_mean
 
 _EXTENSIONS = {name: name for name in get_args(InputFormat)} | {"tab": "tsv", "ndjson": "jsonl", "json": "jsonl"}
@@ -39,6 +39,9 @@ def list_input(store: Store, path: str, scope: Partition) -> tuple[list[DataFile
     else:
         listing = list_folder(store, path, scope.overlaps)
         files, elsewhere = listing.files, listing.elsewhere
+    for target in (link.removeprefix(f"{path}/") for link in elsewhere if is_within(link, path)):
+        if not scope.overlaps(Partition(target)):  # Its rows would be cleaned under both names.
+            raise UsageError(f"{join(path, scope.folder)} is a link to {target}, or holds one. Name that partition.")
     filled = [file for file in files if file.entry.size]
     if scope and not (files and all(scope.contains(file.partition) for file in filled)):
         known = {file.partition.folder for file in list_folder(store, path).files} - {""}
@@ -94,5 +97,8 @@ def _format_of(store: Store, files: Sequence[DataFile]) -> str:
         return str(next(iter(named)))
     magic = store.read(files[0].path, most_bytes=3)
     if magic not in (b"PAR", b"ORC"):
-        raise UsageError(f"{files[0].path} is neither Parquet nor ORC. If it is text, pass --format csv, tsv or jsonl.")
+        *most, last = (name for name in get_args(InputFormat) if name not in COLUMNAR)
+        raise UsageError(
+            f"{files[0].path} is neither Parquet nor ORC. If it is text, pass --format {', '.join(most)} or {last}."
+        )
     return "orc" if magic == b"ORC" else "parquet"

@@ -32,7 +32,7 @@ def strictest_access(store: Store, paths: Sequence[str]) -> Access | None:
     system, location = store.locate(paths[0])
     if not system.hasPathCapability(location, "fs.capability.paths.permissions"):  # An object store has none.
         return None
-    found = [_files_at(store, path).access(path) for path in paths]
+    found = [_files_at(store, path).access(path) for path in paths if store_of(path) == store_of(paths[0])]
     strictest = min(found, key=lambda access: (access.mode.bit_count(), not access.acl))
     return strictest._replace(mode=reduce(and_, (access.mode for access in found)))
 

@@ -1,5 +1,6 @@
 """Files on any store that Hadoop can reach. Paths are strings in Hadoop's spelling, such as `file:/data/a b`."""
 
+import errno
 import io
 import os
 import re
@@ -140,6 +141,15 @@ class Store:
             Path(path.removeprefix(LOCAL)).mkdir(parents=True, exist_ok=True)
         elif not system.mkdirs(location):
             raise DecantError(f"Cannot create the folder {path}.")
+
+    def check_writable(self, folder: str) -> None:
+        """A folder that is missing is left to `make_folder`, and an object store has no permissions to ask about."""
+        if folder.startswith(LOCAL):
+            if self.exists(folder) and not os.access(folder.removeprefix(LOCAL), os.W_OK):
+                raise PermissionError(errno.EACCES, "Permission denied", folder)
+        elif folder.startswith("hdfs:"):
+            system, location = self.locate(folder)
+            _unless(_MISSING, lambda: system.access(location, self.jvm.org.apache.hadoop.fs.permission.FsAction.WRITE))
 
     def rename(self, source: str, destination: str) -> bool:
         """Rename a file, and say whether it happened. Never a folder: Hadoop would nest it in an existing one."""

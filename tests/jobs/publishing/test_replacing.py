@@ -119,7 +119,8 @@ def test_a_link_between_the_input_and_an_output_is_refused(decant, tmp_path, two
 
 def test_a_link_to_the_latest_partition_doubles_nothing(decant, tmp_path, two_days, route):
     (tmp_path / "in/dt=latest").symlink_to(tmp_path / "in/dt=2")
-    assert "is a link" in decant(IN_PLACE, "--partition", "dt=latest", expect=2).error
+    for command in (IN_PLACE, CLEAN):
+        assert "is a link to dt=2" in decant(command, "--partition", "dt=latest", expect=2).error
     assert decant(IN_PLACE, "--route", route).summary["rows_in"] == 4
     assert (ids(tmp_path / "in/dt=2"), ids(tmp_path / "bad")) == ([20], [11, 21])
 
@@ -192,7 +193,9 @@ def test_a_column_named_like_its_folder_is_kept(decant, tmp_path, route):
 def test_in_place_refuses_the_buckets_of_a_table(decant, tmp_path):
     write_items(tmp_path / "in/part-00000-a1_00003.c000.snappy.parquet", GBK)
     assert "bucket" in decant(IN_PLACE, expect=2).error
-    assert items(tmp_path / "in") == [GBK]
+    data_files(tmp_path / "in")[0].rename(tmp_path / "in/000000_0_copy_1")
+    decant(IN_PLACE)
+    assert items(tmp_path / "in") == [TEXT]
 
 
 def test_private_files_stay_private(decant, tmp_path, route, before_publishing):
@@ -214,3 +217,31 @@ def test_private_files_stay_private(decant, tmp_path, route, before_publishing):
 def test_state_is_kept_where_impala_does_not_look(decant, tmp_path, two_days):
     decant(IN_PLACE)
     assert sorted(path.name for path in (tmp_path / "in").iterdir()) == [".decant", "dt=1", "dt=2"]
+
+
+def test_a_new_quarantine_is_as_private_as_the_rows_beside_it(decant, tmp_path):
+    write_items(tmp_path / "in/a.parquet", GBK, CUT)
+    (tmp_path / "in").chmod(0o700)
+    decant(IN_PLACE, "--quarantine", tmp_path / "first")
+    assert stat.S_IMODE((tmp_path / "first").stat().st_mode) == 0o700
+    decant(CLEAN)
+    shutil.rmtree(tmp_path / "bad")
+    data_files(tmp_path / "out")[0].chmod(0o600)
+    decant(CLEAN)
+    assert {stat.S_IMODE(data_files(tmp_path / name)[0].stat().st_mode) for name in ("out", "bad")} == {0o600}
+
+
+def test_a_partition_that_cannot_be_written_is_found_before_any_file_moves(decant, tmp_path, two_days, monkeypatch):
+    decant(CLEAN)
+    before = snapshot(tmp_path)
+    monkeypatch.setattr(os, "access", lambda path, _: not path.endswith("out/dt=2"))
+    assert "out/dt=2" in decant(CLEAN, expect=2).error
+    assert snapshot(tmp_path) == before
+
+
+def test_in_place_goes_on_when_new_files_have_another_field(decant, tmp_path):
+    write(tmp_path / "in/a.parquet", id=[1, 2], item=[{"name": GBK}, {"name": CUT}])
+    decant(IN_PLACE)
+    write(tmp_path / "in/b.parquet", id=[3, 4], item=[{"name": GBK, "shop": GBK}, {"name": "a", "shop": CUT}])
+    decant(IN_PLACE)
+    assert (ids(tmp_path / "in"), ids(tmp_path / "bad")) == ([1, 3], [2, 4])

@@ -24,9 +24,10 @@ def test_cleaned_partitions_outlive_their_input_until_they_are_pruned(db):
 def test_an_unpartitioned_output_does_not_lose_what_expired(db):
     load(db, partitioned=["raw"])
     db.clean()
+    db.replay()
     db.drop_partition("raw", "dt = 1")
     assert "no longer has dt=1" in db.clean(expect=2).error
-    assert db.sql("SELECT id, dt FROM @clean") == [(1, 1), (3, 2)]
+    assert db.sql("SELECT id, dt FROM @clean") == [(1, 1), (2, 1), (3, 2), (4, 2)]
 
 
 def test_replay_stays_out_of_a_partition_that_was_reloaded_with_as_many_rows(db):
@@ -67,3 +68,12 @@ def test_columns_keep_names_that_spark_or_decant_could_take_for_their_own(db, de
     decant(f"clean --input IN --output table:{db.name}.clean --quarantine table:{db.name}.bad --columns item")
     assert db.sql("SELECT id, item, _raw_record FROM @clean") == [(1, TEXT, "a")]
     assert [db.spark.table(f"{db.name}.{table}").columns[2:4] for table in ("clean", "bad")] == [names] * 2
+
+
+def test_rows_that_move_between_partitions_of_the_output_are_not_doubled(db):
+    db.create("raw", "id BIGINT, item STRING, status STRING, dt INT", "PARTITIONED BY (dt)")
+    db.create("clean", "id BIGINT, item STRING, dt INT, status STRING", "PARTITIONED BY (status)")
+    for status in ("new", "done"):
+        db.sql(f"INSERT OVERWRITE @raw PARTITION (dt = 1) VALUES (1, 'a', '{status}')")
+        db.clean()
+    assert db.sql("SELECT id, status FROM @clean") == [(1, "done")]

@@ -48,7 +48,7 @@ def test_the_default_summary_fails_too(spark, tmp_path):
         f"--quarantine={tmp_path}/bad",
     ]
     assert main(command) == 0
-    (tmp_path / "in/a.parquet").write_bytes(b"PAR1")
+    (tmp_path / "in").rename(tmp_path / "gone")
     assert main(command) == 2
     assert [json.loads(path.read_text())["status"] for path in tmp_path.glob("out/*/summaries/*")] == ["failed"]
 
@@ -95,14 +95,14 @@ def test_no_permission_is_not_worth_a_retry(decant, tmp_path, monkeypatch):
     assert f"Permission denied: 'file:{tmp_path}/bad" in decant(CLEAN, expect=2).error
 
 
-def test_a_run_whose_staging_was_cleared_by_a_newer_one_exits_with_4(decant, tmp_path, monkeypatch):
-    """The newer run finishes the older one's publish, just after that one has committed."""
+@pytest.mark.parametrize(("newer", "code"), [(CLEAN, 4), (CLEAN.replace("item", "itme"), 0)], ids=["right", "wrong"])
+def test_a_newer_command_finishes_a_publish_that_has_just_committed(decant, tmp_path, monkeypatch, newer, code):
     write_items(tmp_path / "in/a.parquet", GBK, CUT)
     make_folder, publish = Store.make_folder, Claims.publish
 
     def overtaken(store, path):
         monkeypatch.undo()
-        decant(CLEAN)
+        decant(newer, expect=None)
         make_folder(store, path)
 
     def publishing(*arguments):
@@ -110,5 +110,5 @@ def test_a_run_whose_staging_was_cleared_by_a_newer_one_exits_with_4(decant, tmp
         publish(*arguments)
 
     monkeypatch.setattr(Claims, "publish", publishing)
-    decant(CLEAN, expect=4)
+    decant(CLEAN, expect=code)
     assert (ids(tmp_path / "out"), ids(tmp_path / "bad")) == ([1], [2])

@@ -71,11 +71,15 @@ def explained(error: BaseException) -> DecantError:
         return UsageError(refusals[-1])
     if _DENIED.search(text):
         return UsageError(f"{cause}. Give the user that runs Decant access to it.")
-    if _BAD_DATA.search(text):
+    if is_bad_data(error):
         return UsageError(f"Cannot read the data: {cause}. Repair or remove that file.")
     if type(error).__name__ in ("AnalysisException", "ParseException", "IllegalArgumentException"):
         return UsageError(str(error).strip().splitlines()[0])  # Spark has found the input or a setting wrong.
     return DecantError(cause)
+
+
+def is_bad_data(error: BaseException) -> bool:
+    return not isinstance(error, DecantError) and bool(_BAD_DATA.search(str(error)))
 
 
 def root_cause(error: BaseException) -> str:

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
 from pyspark.sql import types as T
 
-from decant.jobs.errors import UsageError, explained, root_cause
+from decant.jobs.errors import UsageError
 from decant.jobs.rows.policy import covers
 from decant.jobs.sources.source import Part
+from decant.jobs.storage.damage import naming_damaged_file
 from decant.jobs.storage.footers import SPARK_SCHEMA
 from decant.jobs.storage.frames import FILE_NAME, load_files
 from decant.jobs.storage.listing import DataFile
@@ -82,12 +81,8 @@ def merged_schema(parts: Sequence[Part], columns: Sequence[str]) -> T.StructType
 
 def _inferred(store: Store, file_format: str, files: Sequence[DataFile]) -> T.StructType:
     reader = store.spark.read.format(file_format).option("mergeSchema", len(files) > 1)
-    try:
+    with naming_damaged_file(store.spark, file_format, files):
         return retyped(load_files(reader, [file.path for file in files]).drop(FILE_NAME).schema)
-    except (Py4JJavaError, PySparkException) as error:
-        if len(files) > 1 or not isinstance(explained(error), UsageError):
-            raise
-        raise UsageError(f"Cannot read {files[0].path}: {root_cause(error)}. Repair or remove that file.") from error
 
 
 def _as_declared(part: Part, declared: T.StructType) -> T.StructType:

@@ -13,6 +13,7 @@ from decant.jobs.sources.options import Input, InputFormat
 from decant.jobs.sources.source import COLUMNAR, Source, partitions_of
 from decant.jobs.sources.text.lines import RawLog
 from decant.jobs.sources.text.raw_logs import read_raw_log
+from decant.jobs.storage.damage import naming_damaged_file
 from decant.jobs.storage.listing import DataFile, list_folder, refuse_table_folder
 from decant.jobs.storage.partitions import WHOLE_TABLE, Partition
 from decant.jobs.storage.store import DANGLING, Store, is_hidden, is_within, join, parent_of
@@ -66,7 +67,8 @@ def folder_source(store: Store, given: Input, path: str, listed: Sequence[DataFi
     if file_format in COLUMNAR:
         parts = columnar_parts(store, file_format, files)
     else:
-        parts = [read_raw_log(store, RawLog(path, file_format, files, given.text, columns))]
+        with naming_damaged_file(store.spark, "text", files):
+            parts = [read_raw_log(store, RawLog(path, file_format, files, given.text, columns))]
     stored = merged_schema(parts, columns.names)
     shadowed = [name for name in stored.names if name in files[0].partition]
     added = [

@@ -4,6 +4,8 @@ import pytest
 from pyspark.sql import SparkSession
 
 from decant.jobs.cli.spark import prepare_local_environment
+from decant.jobs.storage.access import grant, strictest_access
+from decant.jobs.storage.listing import list_folder
 from decant.jobs.storage.session import session_settings
 from decant.jobs.storage.store import Store
 from tests.cluster.events import (
@@ -63,6 +65,25 @@ def test_partition_run_rerun_and_replay(decant, store, route, tmp_path):
     decant(*clean_arguments(base), "--columns=item", f"--partition=dt={SECOND_DAY}", f"--route={route}")
     decant(f"replay --output {base}/clean --quarantine {base}/bad --charsets utf-8,gbk,big5")
     check("replayed", FIRST | {1000: GBK}, CLEANED_WITH_BIG5)
+
+
+def test_a_rename_that_another_run_has_done_is_no_error(spark, store, tmp_path):
+    """HDFS says so by its result, and S3A by an exception."""
+    files, base = Store(spark), f"{store.uri}/{tmp_path.name}"
+    files.write(f"{base}/a", b"rows")
+    assert [files.rename(f"{base}/a", f"{base}/b") for _ in range(2)] == [True, False]
+    assert files.read(f"{base}/b") == b"rows"
+
+
+def test_in_place_on_hdfs_keeps_the_mode_and_the_group(decant, spark, hdfs, tmp_path):
+    files, base = Store(spark), f"{hdfs.uri}/{tmp_path.name}"
+    write_events(tmp_path / "upload/raw", FIRST)
+    hdfs.upload(tmp_path / "upload", base)
+    original = f"{base}/raw/part-0.parquet"
+    grant(files, original, private := strictest_access(files, [original])._replace(mode=0o640, group="analysts"))
+    decant(f"clean --input {base}/raw --in-place --quarantine {base}/bad --columns item --max-quarantined 100%")
+    written = [file.path for name in ("raw", "bad") for file in list_folder(files, f"{base}/{name}").files]
+    assert original not in written and {strictest_access(files, [path]) for path in written} == {private}
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -78,12 +79,12 @@ def test_the_driver_is_killed(decant, tmp_path, name, capsys):
             tmp_path, scenario.command, *([] if name == "replay" else ["--route", chance.choice(["udf", "arrow"])])
         )
         # Most of a run is Spark starting, so aim half the kills at staging and half at publishing.
-        sign, most_seconds = ("committed", 0.06) if len(states) % 2 else ("running", 2.0)
-        wait_for(lambda sign=sign: tokens(tmp_path, scenario, sign), driver)
+        sign, most_seconds = (is_publishing, 0.06) if len(states) % 2 else (has_claimed, 2.0)
+        wait_for(partial(sign, tmp_path, scenario), driver)
         time.sleep(chance.uniform(0, most_seconds))
         driver.kill()  # Only the driver: its JVM and workers are left to notice, as on a real machine.
         driver.wait()
-        state = "publishing" if tokens(tmp_path, scenario, "committed") else "staging" if leftovers(tmp_path) else ""
+        state = "publishing" if is_publishing(tmp_path, scenario) else "staging" if leftovers(tmp_path) else ""
         assert scenario.visible_ids(tmp_path) >= present
         while processes_of(driver):
             time.sleep(0.05)
@@ -95,25 +96,27 @@ def test_the_driver_is_killed(decant, tmp_path, name, capsys):
         )
 
 
-def tokens(root, scenario, name):
+def has_claimed(root, scenario):
+    return any(root.glob(f"{scenario.output}/.decant/claims/*"))
+
+
+def is_publishing(root, scenario):
     with suppress(OSError):
-        return list(root.glob(f"{scenario.output}/.decant/staging/*/{name}"))
-    return []
+        return any(path.name in ("committed", "landed") for path in root.glob(f"{scenario.output}/.decant/staging/*/*"))
+    return False
 
 
 @pytest.mark.parametrize("name", ["plain", "in place"])
-def test_a_worker_is_killed(decant, tmp_path, name, route):
+def test_a_killed_worker_is_replaced(decant, tmp_path, name, route):
     scenario, undisturbed, _ = prepare(decant, tmp_path, name, repeats=400_000)
-    present = scenario.visible_ids(tmp_path)
     driver = start(tmp_path, scenario.command, "--route", route)
     wait_for(lambda: any(tmp_path.glob("*/.decant/staging/**/*.parquet")), driver)
     workers = [pid for pid, line in processes_of(driver).items() if "pyspark.daemon" in line]
     for pid in workers:
         os.kill(pid, signal.SIGKILL)
     error = driver.communicate()[1]
-    assert workers and driver.returncode == 1 and error.count("\n") == 1, error
-    assert scenario.visible_ids(tmp_path) >= present
-    rerun_is_exact(decant, tmp_path, scenario, undisturbed)
+    assert workers and driver.returncode == 0, error
+    assert (scenario.result(tmp_path), leftovers(tmp_path)) == (undisturbed, [])
 
 
 @pytest.fixture

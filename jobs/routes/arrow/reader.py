@@ -20,6 +20,7 @@ _BATCH_ROWS, _BATCH_BYTES = 1 << 16, 16 << 20
 _WORST_BATCH_BYTES = 64 << 20  # If every row had its column's longest value.
 # A row group this large could hold all its bytes in a few rows, so it is read in small steps.
 _HUGE_BYTES, _SMALL_STEP = 256 << 20, 256
+_CHEAP_STEPS = 32  # Reading a row group in this many steps is faster than looking into its dictionaries first.
 
 
 class Piece(NamedTuple):
@@ -122,7 +123,7 @@ def _safe_rows(source: pa.NativeFile, metadata: pq.FileMetaData, group: int, ind
         longest = max(metadata.schema.column(index).length, 8)
         if chunk.physical_type == "BYTE_ARRAY" and any("DICTIONARY" in name for name in chunk.encodings):
             longest = chunk.total_uncompressed_size
-            if longest * most * len(chunks) * chunk.num_values > _WORST_BATCH_BYTES * rows:
+            if longest * len(chunks) * chunk.num_values > _WORST_BATCH_BYTES * _CHEAP_STEPS:
                 longest = _longest_in_dictionary(source, metadata, group, index) or longest
         row_bytes += longest * chunk.num_values / rows
     return max(1, min(most, int(_WORST_BATCH_BYTES / row_bytes)))

@@ -54,9 +54,9 @@ def _check(command: str, settings: Settings) -> None:
     """Refuse what can be refused without Spark."""
     run, columns = settings.run, settings.columns
     if run.in_place and command == "clean" and settings.outputs.output:
-        raise UsageError("--in-place rewrites the input, so it takes no --output.")
+        raise UsageError("--in-place rewrites the input, so it takes no --output. Leave one of them out.")
     if run.dry_run and command == "clean":
-        raise UsageError("dry_run is for replay. The dry run of clean is `decant profile`.")
+        raise UsageError("dry_run is only for replay. To see what clean would do, run `decant profile`.")
     needed = {
         "clean": ["input", *([] if run.in_place else ["output"]), "quarantine", "columns"],
         "replay": ["output", "quarantine"],

@@ -13,7 +13,7 @@ from decant.jobs.publishing.destination import Existing, Replacement
 from decant.jobs.publishing.options import OutputOptions
 from decant.jobs.publishing.outputs import Outputs
 from decant.jobs.publishing.plan import Plan
-from decant.jobs.publishing.records import Role, RunRecord, column_records
+from decant.jobs.publishing.records import RunRecord, Side, column_records
 from decant.jobs.reporting.summary import Status
 from decant.jobs.routes.options import Route
 from decant.jobs.routes.staging import Job
@@ -61,7 +61,7 @@ def replay(run: Run, columns: Columns, options: OutputOptions) -> None:
 def _check_belong_together(outputs: Outputs, present: list[Existing], quarantined: list[Existing]) -> None:
     clean, quarantine = outputs.clean, outputs.quarantine
     for one in quarantined:
-        if one.record is None or one.record.role is not Role.QUARANTINE:
+        if one.record is None or one.record.role is not Side.QUARANTINE:
             raise UsageError(f"{one.label} is not part of a quarantine that Decant wrote. Check --quarantine.")
         if one.record.output != clean.name:
             raise UsageError(

@@ -10,7 +10,7 @@ from pyspark.sql import types as T
 from decant.jobs.errors import UsageError
 from decant.jobs.publishing.destination import Change, Destination, Existing
 from decant.jobs.publishing.plan import Commit, Plan
-from decant.jobs.publishing.records import Role, RunRecord
+from decant.jobs.publishing.records import RunRecord, Side
 from decant.jobs.publishing.table_fit import table_part
 from decant.jobs.sources.source import Part
 from decant.jobs.storage import snapshots
@@ -53,7 +53,7 @@ class CommitDestination(Destination):
             recorded, present = _recorded_checksum(record, key), checksums.get(key, _NO_ROWS)
             is_intact = recorded != _MIXED and (effect is Effect.NONE or recorded in (present, present.split()[0]))
             runs = record.runs_in(key) if is_intact or effect is not Effect.ANY else frozenset[str]()
-            if key in filled or (is_intact and record.role is Role.OUTPUT):
+            if key in filled or (is_intact and record.role is Side.OUTPUT):
                 found.append(Existing(key, self._label(key), record, runs, None, record.holds_only_copy, not is_intact))
         return sorted(found, key=lambda one: one.label)
 
@@ -65,7 +65,7 @@ class CommitDestination(Destination):
         if not self.table.is_present:
             self.table.create(storable(record.schema), self.provider, columns)
         files = {file.path: file.partition.folder for file in change.staged.files}
-        claimed = [*map(Partition, files.values()), *(replacement.partitions if record.role is Role.OUTPUT else [])]
+        claimed = [*map(Partition, files.values()), *(replacement.partitions if record.role is Side.OUTPUT else [])]
         written = dict.fromkeys(map(self.key, claimed), _NO_ROWS)
         extended = {one.partition: one for one in replacement.kept if one.partition in written}
         replaced = (written.keys() | {one.partition for one in replacement.old}) - extended.keys()
@@ -88,7 +88,7 @@ class CommitDestination(Destination):
                 change.staging,
             )
             # The output goes first: if it refuses its rows, the quarantine must still have the old ones.
-            plan.commits.insert(0 if record.role is Role.OUTPUT else len(plan.commits), commit)
+            plan.commits.insert(0 if record.role is Side.OUTPUT else len(plan.commits), commit)
         self._plan_forgetting(plan, change)
 
     def _owners(self, history: Sequence[Snapshot]) -> dict[Partition, tuple[RunRecord, Effect]]:
@@ -121,7 +121,9 @@ class CommitDestination(Destination):
         groups = by_partition(commit.new_rows(self.table), facts.partition_columns, self._row_sum(), *verdicts)
         for index, rule in enumerate(rules, start=2):
             if not all(group[index] for group in groups.values()):
-                raise UsageError(f"Some rows break the constraint {rule} of {self.name}. Nothing was published.")
+                raise UsageError(
+                    f"Some rows break the constraint {rule} of {self.name}. Mend them, or drop the constraint."
+                )
         return {self.key(key): _checksum(*group[:2]) for key, group in groups.items()}
 
     def _row_sum(self) -> Column:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from decant.jobs.errors import UsageError
 from decant.jobs.publishing.destination import Change, Destination, Existing
 from decant.jobs.publishing.plan import Move, Plan
-from decant.jobs.publishing.records import Role, RunRecord
+from decant.jobs.publishing.records import RunRecord, Side
 from decant.jobs.sources.columnar import columnar_parts
 from decant.jobs.sources.source import Part, stored_schema
 from decant.jobs.storage import run_ids
@@ -74,7 +74,7 @@ class FileDestination(Destination):
         plan.required_files += old + [
             one.file.entry for one in replacement.kept if one.file and one.partition in filled
         ]
-        if replacement.is_complete and record.role is Role.OUTPUT:
+        if replacement.is_complete and record.role is Side.OUTPUT:
             plan.complete_folders += folders.values()
         plan.deletes += old
         self._plan_forgetting(plan, change)

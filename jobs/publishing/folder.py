@@ -6,7 +6,7 @@ from decant.jobs.errors import UsageError
 from decant.jobs.publishing.destination import OLD_STATE_FOLDER, STATE_FOLDER, Change, Existing
 from decant.jobs.publishing.files import FileDestination, emptied_folders
 from decant.jobs.publishing.plan import Plan
-from decant.jobs.publishing.records import Role, RunRecord
+from decant.jobs.publishing.records import RunRecord, Side
 from decant.jobs.sources.source import Part
 from decant.jobs.storage.frames import FileFormat
 from decant.jobs.storage.listing import list_folder, refuse_table_folder
@@ -52,7 +52,7 @@ class FolderDestination(FileDestination):
     def plan(self, plan: Plan, change: Change) -> None:
         record, replacement = change.record, change.replacement
         nowhere = Partition.of({name: record.partition.get(name) for name in record.decoding.partition_columns})
-        needed = replacement.partitions if record.role is Role.OUTPUT else []
+        needed = replacement.partitions if record.role is Side.OUTPUT else []
         if not (needed or change.staged.files or replacement.kept):  # Even without rows, the folder must be readable.
             needed = [*replacement.partitions, nowhere][:1]
         files = self._with_empty_files(change, change.staged.files, needed)

@@ -11,7 +11,7 @@ from decant.jobs.errors import UsageError
 from decant.jobs.publishing.destination import STATE_FOLDER, Change, Existing
 from decant.jobs.publishing.files import FILE_NAME_PATTERN, FileDestination, emptied_folders
 from decant.jobs.publishing.plan import Plan, Registration
-from decant.jobs.publishing.records import Role, RunRecord
+from decant.jobs.publishing.records import RunRecord, Side
 from decant.jobs.publishing.table_fit import is_stored_as_staged, table_part
 from decant.jobs.publishing.twin import written_like
 from decant.jobs.sources.source import Part
@@ -78,7 +78,7 @@ class HiveDestination(FileDestination):
             files = written_like(self._store, self.table, change) if files else []
             # Every format's readers skip a file without bytes.
             change = change._replace(staged=replace(change.staged, empty_file=bytes))
-        files = self._with_empty_files(change, files, replacement.partitions if record.role is Role.OUTPUT else [])
+        files = self._with_empty_files(change, files, replacement.partitions if record.role is Side.OUTPUT else [])
         self._plan_files(plan, change, files)
         filled = {self.key(file.partition).folder: self.folder_of(file.partition) for file in files}
         if len(set(filled.values())) < len(set(map(Partition, filled))):
@@ -125,5 +125,5 @@ class HiveDestination(FileDestination):
             for one in existing
         ]
         return files + [
-            one for key, one in adopted.items() if key not in counts and one.record and one.record.role is Role.OUTPUT
+            one for key, one in adopted.items() if key not in counts and one.record and one.record.role is Side.OUTPUT
         ]

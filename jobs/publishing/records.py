@@ -20,7 +20,7 @@ FORMAT_VERSION = 2
 Stored = TypeVar("Stored")
 
 
-class Role(str, Enum):
+class Side(str, Enum):
     OUTPUT = "output"
     QUARANTINE = "quarantine"
 
@@ -68,7 +68,7 @@ class RunRecord(msgspec.Struct, kw_only=True, dict=True):
     format_version: int = FORMAT_VERSION
     run_id: str
     decant_version: str = __version__
-    role: Role = Role.OUTPUT
+    role: Side = Side.OUTPUT
     input: str
     output: str
     partition: dict[str, str]
@@ -83,13 +83,13 @@ class RunRecord(msgspec.Struct, kw_only=True, dict=True):
 
     @property
     def holds_only_copy(self) -> bool:
-        return self.input == self.output and self.role is Role.QUARANTINE
+        return self.input == self.output and self.role is Side.QUARANTINE
 
     @property
     def schema(self) -> T.StructType:
         """Of the rows that this record stands beside."""
         schema, targets = self.decoding.input_schema, self.decoding.targets()
-        if self.role is Role.OUTPUT:
+        if self.role is Side.OUTPUT:
             return clean_schema(schema, targets)
         return quarantine_schema(schema, targets, self.decoding.raw_records)
 
@@ -101,7 +101,7 @@ class RunRecord(msgspec.Struct, kw_only=True, dict=True):
         return {Partition(folder): runs for folder, runs in self.earlier_runs.items()}
 
     def for_quarantine(self) -> "RunRecord":
-        return msgspec.structs.replace(self, role=Role.QUARANTINE, inputs={}, earlier_runs={}, replaced_files=[])
+        return msgspec.structs.replace(self, role=Side.QUARANTINE, inputs={}, earlier_runs={}, replaced_files=[])
 
 
 class RecordBook:
@@ -140,7 +140,7 @@ def encode(stored: object) -> bytes:
 def decode(content: bytes, kind: type[Stored], path: str) -> Stored:
     try:
         if (version := msgspec.json.decode(content, type=Versioned).format_version) > FORMAT_VERSION:
-            raise UsageError(f"{path} has format version {version}, which needs a newer Decant.")
+            raise UsageError(f"{path} has format version {version}, from a newer Decant. Upgrade this one.")
         return msgspec.json.decode(content, type=kind)
     except msgspec.DecodeError as error:
         raise UsageError(f"{path} is damaged: {error}. Restore it from a backup.") from None

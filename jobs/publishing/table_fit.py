@@ -9,7 +9,7 @@ from pyspark.sql import types as T
 
 from decant.jobs.errors import UsageError
 from decant.jobs.publishing.destination import Existing
-from decant.jobs.publishing.records import Role, RunRecord
+from decant.jobs.publishing.records import RunRecord, Side
 from decant.jobs.rows.policy import Policy
 from decant.jobs.rows.targets import Limit, Target, Treatment, with_other_leaves
 from decant.jobs.sources.source import Part, Source
@@ -51,7 +51,9 @@ def partition_columns_for(table: Table | None, source: Source, targets: Sequence
     spellings = {name.lower(): name for name in source.schema.names}
     names = [spellings.get(name.lower(), name) for name in table.facts.partition_columns]
     for name in {target.column for target in targets} & set(names):
-        raise UsageError(f"{table.label} is partitioned by {name!r}, so that column cannot be decoded on the way in.")
+        raise UsageError(
+            f"{table.label} is partitioned by {name!r}, so it cannot be decoded. Leave it out of --columns."
+        )
     return names
 
 
@@ -65,10 +67,10 @@ def check_fits(table: Table, record: RunRecord, source: Source) -> None:
     if not table.is_present:
         return
     facts, columns, role = table.facts, record.decoding.partition_columns, record.role.value
-    if (facts.format, record.role) == ("hive-text", Role.QUARANTINE):
+    if (facts.format, record.role) == ("hive-text", Side.QUARANTINE):
         raise UsageError(f"{table.label} is stored as text, which cannot hold the quarantine faithfully. Use Parquet.")
     if [name.lower() for name in facts.partition_columns] != [name.lower() for name in columns]:
-        raise UsageError(f"{table.label} must be partitioned by {columns}, like the output.")
+        raise UsageError(f"{table.label} must be partitioned by {columns}, like the output. Drop it, or name another.")
     theirs, declared = {name: kind.lower() for name, kind in facts.types.items()}, leaf_types(facts.schema)
     # A column that has only nulls fits any type.
     schema = retyped(record.schema, lambda path, kind: declared.get(path, kind) if kind == T.NullType() else kind)

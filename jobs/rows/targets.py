@@ -101,16 +101,18 @@ def find_targets(
     for name in sorted(policies, key=len):
         names = _resolve(name, list(types))
         if names[0] in partition_columns:
-            raise UsageError(f"Column {name!r} is a partition column, and partition folders are not rewritten.")
+            raise UsageError(
+                f"Column {name!r} is a partition column, which Decant cannot decode. Leave it out of --columns."
+            )
         inside = [leaf for leaf in leaves if leaf.names[: len(names)] == names]
         if not inside:
-            hint = did_you_mean(name, [leaf.name for leaf in leaves])
+            hint = did_you_mean(name, [leaf.name for leaf in leaves]) or " Leave it out of the columns to decode."
             raise UsageError(f"Column {name!r} is {types[names].simpleString()}, not text.{hint}")
         chosen |= dict.fromkeys(inside, policies[name])
     targets = [replace(leaf, policy=chosen[leaf]) for leaf in leaves if leaf in chosen]
     added = [*kept_originals(targets).values(), *(column.name for column in QUARANTINE_FIELDS)]
     for name in {column.lower() for column in schema.names} & {name.lower() for name in added}:
-        advice = " To decode a quarantine again, use `decant replay`." if ERRORS in schema.names else ""
+        advice = " To decode a quarantine again, use `decant replay`." if ERRORS in schema.names else " Rename it."
         raise UsageError(f"The input already has a column {name!r}, which Decant would add.{advice}")
     for name in (name for name in schema.names if name.lower().startswith(RESERVED)):
         raise UsageError(f"The input has a column {name!r}, and Decant uses such names for its own work. Rename it.")

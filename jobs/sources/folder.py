@@ -46,9 +46,11 @@ def list_input(store: Store, path: str, scope: Partition) -> tuple[list[DataFile
     filled = [file for file in files if file.entry.size]
     if scope and not (files and all(scope.contains(file.partition) for file in filled)):
         known = {file.partition.folder for file in list_folder(store, path).files} - {""}
-        raise UsageError(f"The input {path} has no partition {scope}.{did_you_mean(scope.folder, known)}")
+        example = f" It has partitions such as {max(known)}." if known else " Leave out --partition."
+        hint = did_you_mean(scope.folder, known) or example
+        raise UsageError(f"The input {path} has no partition {scope}.{hint}")
     if not filled:
-        raise UsageError(f"The input {join(path, scope.folder)} holds no data.")
+        raise UsageError(f"The input {join(path, scope.folder)} holds no data. Run this again once it has some.")
     for file in filled:
         if ":" in file.entry.name:
             raise UsageError(f"Hadoop cannot open a file with ':' in its name; rename {file.path}.")
@@ -94,7 +96,8 @@ def _format_of(store: Store, files: Sequence[DataFile]) -> str:
     endings = {ending[1]: file for file in files if (ending := re.search(pattern, file.entry.name.lower()))}
     named = {_EXTENSIONS[ending]: file for ending, file in endings.items() if ending in _EXTENSIONS}
     if len(named) > 1:
-        raise UsageError(f"The input mixes formats: {' and '.join(file.path for file in named.values())}.")
+        examples = " and ".join(file.path for file in named.values())
+        raise UsageError(f"The input mixes formats: {examples}. Keep each format in a folder of its own.")
     if named:
         return str(next(iter(named)))
     magic = store.read(files[0].path, most_bytes=3)

@@ -11,7 +11,7 @@ from decant.jobs.sources.columnar import columnar_parts
 from decant.jobs.sources.source import Part, Source, partitions_of
 from decant.jobs.storage.catalog import Table, by_partition
 from decant.jobs.storage.frames import FILE_NAME
-from decant.jobs.storage.listing import DataFile
+from decant.jobs.storage.listing import DataFile, refuse_table_folder
 from decant.jobs.storage.metastore import Metastore
 from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.schemas import named, retyped, without
@@ -27,8 +27,10 @@ def table_source(store: Store, table: Table, scope: Partition) -> Source:
     facts = table.facts
     source = Source(table.label, facts.format, retyped(facts.schema), facts.partition_columns, [], [], is_table=True)
     files: list[DataFile] = []
-    if facts.provider in _FILE_PROVIDERS:
+    # Spark reads a streaming sink by its log, which leaves out the files of failed batches.
+    if facts.provider in _FILE_PROVIDERS and not store.exists(f"{store.qualified(facts.location)}/_spark_metadata"):
         metastore = Metastore(store, table)
+        refuse_table_folder(store, metastore.location)
         listed, source.places = metastore.files(metastore.registered(scope))
         files, source.empty_files = (
             [file for file in listed if bool(file.entry.size) is filled] for filled in (True, False)
@@ -43,7 +45,7 @@ def table_source(store: Store, table: Table, scope: Partition) -> Source:
         source.partitions = [] if files else _partitions(table, rows)
     source.partitions += partitions_of(files)
     if scope and not source.partitions:
-        raise UsageError(f"The input {table.label} has no rows in partition {scope}.")
+        raise UsageError(f"The input {table.label} has no rows in partition {scope}. Check --partition.")
     return source
 
 

@@ -140,7 +140,7 @@ class Table:
         serde = details.get("Serde Library", "").rpartition(".")[2]
         properties = {row.key: row.value for row in self.spark.sql(f"SHOW TBLPROPERTIES {self.sql_name}").collect()}
         if properties.get("transactional", "").lower() == "true":
-            raise UsageError(f"{self.label} is a Hive ACID table, which Spark neither reads nor writes correctly.")
+            raise UsageError(f"{self.label} is a Hive ACID table, which Spark cannot read or write. Use a plain table.")
         return Facts(
             provider=provider,
             format=_HIVE_FORMATS.get(serde, serde) if provider == "hive" else provider or "view",

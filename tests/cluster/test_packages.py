@@ -4,8 +4,13 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
+
+import pytest
 
 from tests.cluster.processes import PARTS, run
+from tests.support import GBK, TEXT, items, write_items
 
 
 def test_the_packed_environment_holds_no_spark(unpacked):
@@ -37,3 +42,29 @@ def test_installing_beside_a_platforms_spark_adds_no_other(tmp_path, dist):
         [python, "-c", "import decant.jobs.cli.runner, pyspark; print(pyspark.__file__)"], tmp_path / "import.log", {}
     )
     assert str(tmp_path / "platform/pyspark") in found
+
+
+def test_the_wheel_has_one_top_level_name(dist):
+    names = {name.partition("/")[0] for name in zipfile.ZipFile(next(dist.glob("*.whl"))).namelist()}
+    assert {name for name in names if not name.endswith(".dist-info")} == {"decant"}
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_it_runs_beside_a_users_own_jobs_and_udfs(tmp_path, dist, origin):
+    requirement = next(dist.glob("*.whl")) if origin == "wheel" else f"git+{Path(__file__).parents[2].as_uri()}"
+    run(
+        [sys.executable, "-m", "pip", "install", "--no-deps", "--target", "site", requirement],
+        tmp_path / "pip.log",
+        os.environ,
+    )
+    for name in ("jobs", "udfs"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text("OWNER = 'user'")
+    write_items(tmp_path / "in/a.parquet", GBK)
+    program = (
+        "import sys, decant, jobs, udfs; from decant.jobs.cli import main;"
+        "assert (jobs.OWNER, udfs.OWNER) == ('user', 'user') and '/site/' in decant.__file__;"
+        "sys.exit(main('clean --input in --output out --quarantine bad --columns item'.split()))"
+    )
+    run([sys.executable, "-c", program], tmp_path / "log", os.environ | {"PYTHONPATH": f"{tmp_path}:{tmp_path}/site"})
+    assert items(tmp_path / "out") == [TEXT]

@@ -124,3 +124,23 @@ def test_what_a_partition_of_a_table_cannot_hold_is_refused(db, tmp_path):
     assert "into null" in db.clean("--input IN", expect=2).error
     write(tmp_path / "in/p=/a.parquet", item=[GBK], p=["other"])
     assert "both a column and a partition" in db.clean("--input IN", expect=2).error
+
+
+@only("spark")
+def test_a_table_over_a_streaming_sink_is_read_by_its_log(db, tmp_path):
+    write_items(tmp_path / "in/a.parquet", GBK)
+    stream = db.spark.readStream.schema("id long, item string").parquet(str(tmp_path / "in")).writeStream
+    stream.trigger(availableNow=True).start(
+        f"{tmp_path}/sink", checkpointLocation=f"{tmp_path}/marks"
+    ).awaitTermination()
+    write_items(tmp_path / "sink/of-a-failed-batch.parquet", GBK)
+    db.create("raw", "id BIGINT, item STRING", f"LOCATION '{tmp_path}/sink'")
+    db.clean()
+    assert db.ids("clean") == [1]
+
+
+def test_a_table_over_hudi_files_is_refused(db, tmp_path):
+    db.create("raw", COLUMNS, f"PARTITIONED BY (hour) LOCATION '{tmp_path}/raw'")
+    db.sql("INSERT INTO @raw VALUES (1, 'a', 1)")
+    (tmp_path / "raw/.hoodie").mkdir()
+    assert "Hudi table" in db.clean(expect=2).error

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from decant.udfs import labels
-from decant.udfs.batch import Packed, decode_batch, spread_labels
+from decant.udfs.batch import Packed, decode_batch, find_shapes, spread_labels
 from decant.udfs.kernel.outcomes import CHANGED, NULL, REASON_BITS
 from decant.udfs.options import Options
 from decant.udfs.rules import rules_for
@@ -95,6 +95,11 @@ def decode_column(
     is_text = typed_as_text if is_text is None else is_text
     decoded = decode_batch(rules_for(options, is_text, escapes), _packed(values), outcomes, _from_pool)
     return DecodedColumn(_text_array(decoded, outcomes & REASON_BITS == 0), outcomes, options)
+
+
+def shapes_of(values: pa.Array) -> NDArray[np.uint8]:
+    """The `Shape` of each value. A null is text."""
+    return find_shapes(_packed(_flattened(values)))
 
 
 def _from_pool(size: int) -> NDArray[np.uint8]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from decant.udfs.compiling.loader import Call, bind_compiled
 from decant.udfs.kernel.buffers import GROWTH, Scratch
 from decant.udfs.kernel.outcomes import CHANGED
-from decant.udfs.kernel.rows import LABEL_BITS, STRIDE, Progress, decode_rows, label_rows
+from decant.udfs.kernel.rows import LABEL_BITS, STRIDE, Progress, decode_rows, label_rows, shape_rows
 from decant.udfs.kernel.skim import WINDOW_BYTES, Marks
 from decant.udfs.kernel.tables import Rules
 from decant.udfs.rules import TABLES
@@ -92,6 +92,13 @@ def spread_labels(outcomes: NDArray[np.uint16], labels: Mapping[int, bytes], siz
     output, offsets = allocate(size + STRIDE), allocate(4 * (len(outcomes) + 1)).view(np.int32)
     bind_compiled(label_rows, np.ascontiguousarray(outcomes, np.uint16), text, lengths.cumsum(), output, offsets)()
     return Packed(offsets, output[:size])
+
+
+def find_shapes(values: Packed) -> NDArray[np.uint8]:
+    offsets = values.offsets.astype(np.int64)
+    spare, shapes = np.empty(np.diff(offsets).max(initial=0), np.uint16), np.empty(len(offsets) - 1, np.uint8)
+    bind_compiled(shape_rows, values.data, offsets, spare, shapes)()
+    return shapes
 
 
 def new_scratch(size: int) -> Scratch:

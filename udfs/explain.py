@@ -1,5 +1,6 @@
 """Shows how one value is decoded, by running the kernel as plain Python and watching each step."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,9 @@ from decant.udfs.charsets import NAMES
 from decant.udfs.compiling.loader import Call, bind_python
 from decant.udfs.kernel.buffers import BYTE, GROWTH, Bytes, Scratch, as_units
 from decant.udfs.kernel.escapes import unescape
-from decant.udfs.kernel.hooks import OBSERVER
+from decant.udfs.kernel.hooks import OBSERVER, Seen
 from decant.udfs.kernel.judgement import is_listed
-from decant.udfs.kernel.outcomes import CHARSET_BITS, REASON_BITS, Guess, Reason
+from decant.udfs.kernel.outcomes import CHARSET_BITS, NULL, REASON_BITS, Guess, Reason
 from decant.udfs.kernel.plausibility import UNLIMITED, score
 from decant.udfs.kernel.stretch import write_text
 from decant.udfs.kernel.syntax import BACKSLASH, PERCENT, RAW, Context, Trait
@@ -22,6 +23,9 @@ from decant.udfs.rules import TABLES, rules_for
 from decant.udfs.scalar import as_bytes
 
 _KINDS = {RAW: "raw bytes", PERCENT: "percent escapes", BACKSLASH: "hex escapes"}
+_LOOK_BACK = 400  # How far before a part its name is looked for.
+_JSON_KEY = re.compile(r'("(?:[^"\\]|\\.)*")\s*:')
+_FIELD = re.compile(r"(?:^|[\s?&;#\"]|%(?:25)*(?:26|3F))([\w.\[\]-]+)(?:=|%(?:25)*3D)$", re.IGNORECASE)
 _PROBLEMS: dict[int, str] = {
     Reason.INVALID_BYTES: "has invalid bytes",
     Reason.TRUNCATED: "ends inside a character",
@@ -43,10 +47,11 @@ class CharsetReading:
 
 @dataclass(frozen=True)
 class Step:
-    """One layer of a value, or one part of a URL in that layer."""
+    """One layer of a value, or one part in that layer."""
 
     layer: int  # From 1.
-    kind: str  # "raw bytes", "percent escapes", "hex escapes" or "URL part".
+    kind: str  # "raw bytes", "percent escapes" or "hex escapes".
+    place: str  # Which part, such as 'JSON string "url", field q'. Empty for the whole value.
     source: str  # What the step started from.
     data: bytes  # The bytes that its escapes stand for.
     readings: tuple[CharsetReading, ...]  # Listed charsets in order, then decoys by cost.
@@ -79,9 +84,11 @@ def explain(value: str | bytes, options: Options) -> Explanation:
     reason, detail = labels.reason_of(outcome), labels.detail_of(outcome, options)
     charset = labels.charset_of(outcome)
     summary = f"Decoded as {charset}." if charset else "Plain text, left as it is."
+    if outcome == NULL:
+        summary = f"The value has no parameter named {' or '.join(options.parameter or ())}."
     return Explanation(
         steps=tuple(watcher.steps),
-        text=None if reason else text.decode(),
+        text=None if outcome & REASON_BITS else text.decode(),
         charset=charset,
         reason=reason,
         detail=detail,
@@ -97,17 +104,32 @@ class _Watcher:
     def bind(self, *call: Any) -> Call:
         """Forget the steps so far, because the kernel starts the value again when it needs larger buffers."""
         self.steps: list[Step] = []
-        self._layers: list[tuple[bool, bytes]] = []
+        self._places: list[str] = []
+        self._layers: list[list[tuple[bool, bytes]]] = [[]]  # Those seen so far, for each JSON string that is open.
         return bind_python(*call)
 
-    def note(self, whole: Bytes, text: Bytes, context: Context, outcome: int, output: Bytes, size: int) -> None:
+    def note(self, seen: Seen, *details: Any) -> None:
+        getattr(self, seen.name.lower())(*details)
+
+    def string(self, document: Bytes, start: int) -> None:
+        keys = _JSON_KEY.findall(_before(document, start))
+        self._places.append(f"JSON string under {keys[-1]}" if keys else "JSON string")
+        self._layers.append(list(self._layers[-1]))
+
+    def string_end(self) -> None:
+        del self._places[-1], self._layers[-1]
+
+    def parameter(self, address: Bytes, start: int) -> None:
+        self._places.append(_part_name(address, start))
+
+    def stretch(self, whole: Bytes, start: int, end: int, context: Context, outcome: int, output: Bytes) -> None:
         if not outcome:
             return
-        layer = (context.escape == RAW, bytes(whole))
-        if layer not in self._layers:
-            self._layers.append(layer)
+        text, layer, layers = whole[start:end], (context.escape == RAW, bytes(whole)), self._layers[-1]
+        if layer not in layers:
+            layers.append(layer)
         source = bytes(text).decode(errors="backslashreplace")
-        result = bytes(output[:size]).decode() if labels.charset_of(outcome) else source
+        result = bytes(output).decode() if labels.charset_of(outcome) else source
         scratch = new_scratch(len(text))
         if context.escape == RAW:
             count, traits = len(as_units(text, 0, scratch.units)), Trait.HIGH * (max(text) >= 0x80)
@@ -116,8 +138,9 @@ class _Watcher:
         filled = scratch._replace(units=scratch.units[:count])
         readings = _readings(self._rules, text, context, filled, traits, outcome)
         step = Step(
-            layer=len(self._layers),
-            kind="URL part" if context.in_url else _KINDS[context.escape],
+            layer=len(layers) + context.depth - 1,
+            kind=_KINDS[context.escape],
+            place=", ".join(self._places + [_part_name(whole, start)] * context.in_address),
             source=source,
             data=bytes(unit & BYTE for unit in filled.units),
             readings=readings,
@@ -125,6 +148,15 @@ class _Watcher:
             why=_why(outcome, readings, self._options),
         )
         self.steps.append(step)
+
+
+def _before(text: Bytes, end: int) -> str:
+    return bytes(text[max(0, end - _LOOK_BACK) : end]).decode(errors="backslashreplace")
+
+
+def _part_name(address: Bytes, start: int) -> str:
+    field = _FIELD.search(_before(address, start))
+    return f"field {field[1]}" if field else "part of an address"
 
 
 def _readings(

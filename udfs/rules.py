@@ -14,7 +14,7 @@ from decant.udfs.charsets import CHARSETS, NAMES, ByteOrder, Decoy, Form, Langua
 from decant.udfs.kernel import weights
 from decant.udfs.kernel.tables import Candidate, Role, Rules, Tables
 from decant.udfs.language_model import language_model
-from decant.udfs.options import Options, TieBreak
+from decant.udfs.options import MAX_LAYERS, Options, TieBreak
 
 # With tie_break="order", any valid text is clear unless one of its characters has a veto.
 _ANY_EVIDENCE = evidence.VETO // 4
@@ -37,7 +37,9 @@ TABLES = _tables()
 
 @lru_cache(maxsize=64)
 def rules_for(options: Options, is_text: bool, reads_escapes: bool) -> Rules:
-    rules = Rules(options.switches(), is_text, reads_escapes)
+    rules = Rules(options.switches(), is_text, reads_escapes, options.layers or MAX_LAYERS, bool(options.layers))
+    if reads_escapes:
+        _fill(rules.parameters, np.frombuffer(options.parameter_spellings(), np.uint8))
     candidates = _candidates(options.charsets)
     rules.candidates, rules.candidate_count = (*candidates,), len(candidates)
     rules.as_written = _candidate("utf-8", Role.LISTED, 0)

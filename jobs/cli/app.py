@@ -62,12 +62,12 @@ def _check(command: str, settings: Settings) -> None:
         "replay": ["output", "quarantine"],
         "profile": ["input"],
     }
-    given = {**settings.given, "columns": columns.names, "output": settings.outputs_for(command).output}
+    given = {**settings.given, "columns": columns.requested, "output": settings.outputs_for(command).output}
     if missing := [f"--{name}" for name in needed[command] if not given.get(name)]:
         raise UsageError(f"Give {' and '.join(missing)}, as a flag or in the config file.")
     for name in columns.sections if command == "clean" else []:
-        if not any(overlap(name, listed) for listed in columns.names):
-            raise UsageError(f"{name!r} is not in --columns.{did_you_mean(name, columns.names)}")
+        if not any(overlap(name, listed) for listed in columns.requested + columns.read):
+            raise UsageError(f"{name!r} is not in --columns.{did_you_mean(name, columns.requested)}")
     Partition.from_flags(run.partition)
     RejectLimit.parse(settings.outputs.max_quarantined)
     if not find_spec("pyspark"):

@@ -23,6 +23,11 @@ def _flag(help_text: str, metavar: str = "", **details: Any) -> dict[str, Any]:
 _INPUT = {
     "--input": _flag("a file, a folder or table:db.name", "IN"),
     "--columns": _flag("the columns to decode, such as item,payload.query", "A,B", type=_names, action="extend"),
+    "--extract": _flag(
+        "add a column with one parameter, such as term=referrer:wd,q; may be repeated",
+        "NEW=COLUMN:A,B",
+        action="append",
+    ),
 }
 _OUTPUTS = {
     "--output": _flag("a folder or table:db.name for the clean rows", "OUT"),
@@ -47,6 +52,9 @@ _DECODING = {
     "--plus": _flag("what a + means: auto (default), space or keep", "RULE"),
     "--on-illegal": _flag("quarantine (default) or replace", "ACTION"),
     "--target-charset": _flag("refuse text that this charset cannot encode", "NAME"),
+    "--structure": _flag("auto (default) keeps addresses and JSON intact; none takes a value as one text", "RULE"),
+    "--parameter": _flag("replace each address with the first of these parameters that it has", "A,B", type=_names),
+    "--layers": _flag("remove at most this many layers of escapes, and keep the rest", "N", type=int),
     "--config": _flag("settings, which flags override", "FILE.toml"),
 }
 _RUN = {

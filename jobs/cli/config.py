@@ -13,7 +13,7 @@ from decant.jobs.commands.options import RunOptions
 from decant.jobs.errors import UsageError
 from decant.jobs.publishing.options import OutputOptions
 from decant.jobs.reporting.options import Reports
-from decant.jobs.rows.policy import POLICY_KEYWORDS, Columns, Policy, covers, overlap
+from decant.jobs.rows.policy import POLICY_KEYWORDS, Columns, Extraction, Policy, covers, overlap
 from decant.jobs.sources.options import Input, InputFormat, TextOptions
 from decant.udfs.suggest import did_you_mean
 
@@ -26,6 +26,7 @@ class _Others(msgspec.Struct):
     input: str = ""
     format: InputFormat | None = None
     columns: list[str] = []
+    extract: list[str] = []
     column: dict[str, dict[str, Any]] = {}
     spark: dict[str, str | int | float | bool] = {}
     verbose: bool = False
@@ -59,19 +60,23 @@ def load_settings(config_file: str | None, flags: dict[str, Any]) -> Settings:
     in_file, in_flags = _validated(from_file, f"{config_file}: "), _validated(flags, "")
     values = from_file | flags | {"spark": in_file.spark | in_flags.spark}
     others = _converted(values, _Others)
+    extractions = list(map(Extraction.parse, others.extract))
+    listed = Columns(others.columns, extractions=extractions)
     sections = {
         name: {key: value for key, value in section.items() if key not in flags}
         for name, section in in_file.column.items()
         # --columns narrows the run, so the file's sections about other columns do not apply.
-        if "columns" not in flags or any(overlap(name, listed) for listed in others.columns)
+        if "columns" not in flags or any(overlap(name, one) for one in listed.requested + listed.read)
     }
     # A section of the file names its column, unless it only holds the settings of listed fields inside that column.
-    names = others.columns + [name for name in sections if not any(covers(name, listed) for listed in others.columns)]
+    names = others.columns + [name for name in sections if not any(covers(name, one) for one in listed.requested)]
     for name, section in in_flags.column.items():
         sections[name] = sections.get(name, {}) | section
-    columns = Columns(names, {key: values[key] for key in POLICY_KEYWORDS if key in values}, sections)
+    columns = Columns(names, {key: values[key] for key in POLICY_KEYWORDS if key in values}, sections, extractions)
     for name in ["", *sections]:
         Policy.of(**columns.keywords_for(name))
+    for extraction in extractions:
+        columns.policy_of(extraction)
     given = Input(others.input, others.format, _converted(values, TextOptions))
     outputs, run, reports = (
         _converted(values, OutputOptions),

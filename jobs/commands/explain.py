@@ -19,7 +19,7 @@ def explain_value(value: str, columns: Columns) -> None:
 
 def _lines(explanation: Explanation) -> Iterator[str]:
     for step in explanation.steps:
-        yield f"Layer {step.layer}, {step.kind}: {step.source}"
+        yield f"Layer {step.layer}, {step.kind}{step.place and f' in {step.place}'}: {step.source}"
         yield f"  bytes: {step.data.hex(' ').upper()}"
         listed = [reading for reading in step.readings if reading.listed]
         decoys = [reading for reading in step.readings if not reading.listed and not reading.problem]
@@ -39,5 +39,5 @@ def _lines(explanation: Explanation) -> Iterator[str]:
     if explanation.reason:
         yield f"Quarantined as {explanation.reason}: {explanation.detail}"
     else:
-        yield f"Result: {explanation.text}"
+        yield f"Result: {'null' if explanation.text is None else explanation.text}"
         yield explanation.summary

@@ -39,7 +39,7 @@ def clean_in_place(run: Run, given: Input, columns: Columns, options: OutputOpti
         files, elsewhere = list_input(run.store, origin.name, run.scope)
         folder.places |= elsewhere
         existing = [folder.describe(file) for file in files if file.entry.size]
-        if not (unclean := _files_to_clean(run.store, origin.name, existing, columns.names)):
+        if not (unclean := _files_to_clean(run.store, origin.name, existing, columns.requested)):
             return None
         source = folder_source(run.store, given, origin.name, [one.file for one in unclean if one.file], columns)
         if source.is_raw_log or options.output_format not in (None, source.format):

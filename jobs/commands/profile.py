@@ -45,7 +45,7 @@ def profile(run: Run, given: Input, columns: Columns, settings: Mapping[str, Any
         if target.treatment is Treatment.DECODE
         and _is_affected(summary.columns[target.name], target, source.is_raw_log)
     ]
-    summary.config = _config(settings, columns, affected, summary, tally.counts) if affected else ""
+    summary.config = _config(settings, columns, affected, summary) if affected or columns.extractions else ""
 
 
 def _is_affected(column: ColumnSummary, target: Target, is_raw_log: bool) -> bool:
@@ -57,13 +57,8 @@ def _is_affected(column: ColumnSummary, target: Target, is_raw_log: bool) -> boo
     return encoded > 0 and column.plain + encoded + unlisted > 9 * (undecodable - unlisted)
 
 
-def _config(
-    settings: Mapping[str, Any],
-    columns: Columns,
-    affected: list[Target],
-    summary: Summary,
-    counts: dict[str, Counter[str]],
-) -> str:
+def _config(settings: Mapping[str, Any], columns: Columns, affected: list[Target], summary: Summary) -> str:
+    """It never sets `plus`: several encoders may feed a column, and no sample shows that only one does."""
     config = {name: value for name, value in settings.items() if value != {} and name not in _NOT_CARRIED}
     config["columns"] = [target.name for target in affected]
     config["column"] = {}
@@ -72,22 +67,16 @@ def _config(
         section = {
             name: value for name, value in columns.keywords_for(target.name).items() if config.get(name) != value
         }
-        section["plus"] = columns.keywords_for(target.name).get("plus") or _plus_setting(counts[target.name])
         least = _WORTHWHILE_SHARE * (sum(column.charsets.values()) + sum(column.reasons.values()))
         # The commonest only: the others are often the same text, mistaken for a neighbouring charset.
         likely = Counter(column.likely_charsets)
         worthwhile = [name for name, count in likely.most_common() if count >= max(least, likely.total() / 4)]
         if worthwhile:
             section["charsets"] = [*options.charsets, *worthwhile]
-        config["column"][target.name] = section
+        if section:
+            config["column"][target.name] = section
+    for name in (one.name for one in columns.extractions if one.name in columns.sections):
+        config["column"][name] = columns.sections[name]
+    if not config["column"]:
+        del config["column"]
     return msgspec.toml.encode(config).decode()
-
-
-def _plus_setting(counts: Counter[str]) -> str:
-    """An encoder that writes a space as %20 and never a plus as %2B leaves real pluses bare. A form encoder is its
-    opposite; but a plain value's plus is a space too only if no value reached the column without passing it."""
-    spaces, pluses = counts["evidence:space_as_%20"], counts["evidence:plus_as_%2B"]
-    if spaces > 20 * pluses:
-        return "keep"
-    writes_forms = pluses and counts["evidence:bare_plus_beside_escapes"] and not spaces
-    return "space" if writes_forms and not counts["evidence:never_encoded"] else "auto"

@@ -101,14 +101,16 @@ def _batches(run: Run, outputs: Outputs, quarantined: list[Existing], columns: C
 def _targets(record: RunRecord, columns: Columns) -> list[Target]:
     """The run's own options, with the new ones on top. The output's columns cannot change."""
     targets = record.decoding.targets()
-    names = [target.name for target in targets]
+    names = [name for target in targets for name in (target.name, ".".join(target.names))]
     for name in [*columns.names, *columns.sections]:
         if not any(covers(name, known) for known in names):
             raise UsageError(f"The quarantined run did not decode a column {name!r}.{did_you_mean(name, names)}")
 
     def updated(target: Target) -> Policy:
-        policy = Policy.of(**target.policy.keywords() | columns.keywords_for(target.name))
-        return replace(policy, keep_original=target.policy.keep_original)
+        own = target.policy.keywords()
+        # An extracted column also follows the options for the column with its addresses.
+        given = columns.keywords_for(".".join(target.names)) | columns.sections.get(target.into, {})
+        return Policy.of(**own | given | {key: own[key] for key in ("keep_original", "parameter")})
 
     return [replace(target, policy=updated(target)) for target in targets]
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -29,6 +30,7 @@ class ColumnRecord(msgspec.Struct):
     path: list[str]
     treatment: Treatment = msgspec.field(name="work")
     options: dict[str, Any] = {}
+    into: str = ""
 
 
 class Decoding(msgspec.Struct):
@@ -48,14 +50,14 @@ class Decoding(msgspec.Struct):
     def targets(self) -> list[Target]:
         leaves = {leaf.names: leaf for leaf in text_leaves(self.input_schema)}
         return [
-            Target(leaf.column, leaf.steps, leaf.is_text, Policy.of(**column.options), column.treatment)
+            replace(leaf, policy=Policy.of(**column.options), treatment=column.treatment, into=column.into)
             for column in self.columns
             for leaf in [leaves[tuple(column.path)]]
         ]
 
 
 def column_records(targets: Sequence[Target]) -> list[ColumnRecord]:
-    return [ColumnRecord(list(target.names), target.treatment, target.policy.keywords()) for target in targets]
+    return [ColumnRecord(list(one.names), one.treatment, one.policy.keywords(), one.into) for one in targets]
 
 
 class InputFile(NamedTuple):

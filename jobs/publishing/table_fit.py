@@ -118,7 +118,10 @@ def with_limits(facts: Facts, schema: T.StructType, targets: list[Target]) -> li
     fields = {field.name.lower(): field for field in without(facts.schema, facts.partition_columns)}
     limited = []
     for target in with_other_leaves(schema, targets, Policy(), Treatment.CHECK):
-        is_rewritten, field = target.treatment is not Treatment.CHECK, fields.get(target.column.lower())
+        is_rewritten, field = (
+            target.treatment is not Treatment.CHECK,
+            fields.get((target.into or target.column).lower()),
+        )
         limits = _limits(facts, target, field) if field and (target.is_text or is_rewritten) else ()
         if limits or is_rewritten:
             limited.append(replace(target, limits=limits))
@@ -132,7 +135,7 @@ def _limits(facts: Facts, target: Target, field: T.StructField) -> tuple[Limit, 
     if facts.format == "hive-text":
         settings = _text_settings(facts)
         separators = "\n\r" + _delimiter(settings.get("field.delim") or settings.get("serialization.format", "1"))
-        if target.steps:
+        if target.steps and not target.into:
             separators += "\2\3\4\5\6\7\10" + "".join(_delimiter(settings.get(key, "")) for key in _NESTED_DELIMITERS)
         null = "".join(map(_escaped, settings.get("serialization.null.format", "\\N")))
         pattern = f"[{''.join(map(_escaped, separators))}]|^{null}$"

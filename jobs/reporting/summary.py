@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _EXAMPLES_SHOWN = 3
+_PARAMETERS_SHOWN = 10
+_SHAPES = {"text": "text", "address": "addresses", "json": "JSON"}
 
 
 class Status(str, Enum):
@@ -50,9 +52,22 @@ class ColumnSummary(msgspec.Struct):
     reasons: dict[str, int] = {}
     likely_charsets: dict[str, int] = {}
     guesses: dict[str, int] = {}
+    # Profile only. Both are estimated from a sample.
+    shapes: dict[str, int] = {}
+    encoded_parameters: dict[str, int] = {}
     kept: int = 0
     nulled: int = 0
     examples: list[ExampleSummary] = []
+
+    @property
+    def contents(self) -> str:
+        """A sentence on what kinds of value a profile found. Empty if all are bare text."""
+        if not self.shapes.keys() - {"text"}:
+            return ""
+        total = sum(self.shapes.values())
+        kinds = ", ".join(f"{max(count / total, 0.01):.0%} {_SHAPES[name]}" for name, count in self.shapes.items())
+        parameters = f" Parameters with encoded text: {', '.join(self.encoded_parameters)}."
+        return f"Holds {kinds}.{parameters if self.encoded_parameters else ''}"
 
     def add(self, counts: Counter[str]) -> None:
         self.null += counts["null"]
@@ -62,11 +77,14 @@ class ColumnSummary(msgspec.Struct):
             "reason": self.reasons,
             "likely": self.likely_charsets,
             "guess": self.guesses,
+            "shape": self.shapes,
+            "parameter": self.encoded_parameters,
         }
         for key, count in counts.most_common():
             group, _, name = key.partition(":")
             if group in groups:
                 groups[group][name] = groups[group].get(name, 0) + count
+        self.encoded_parameters = dict(Counter(self.encoded_parameters).most_common(_PARAMETERS_SHOWN))
         self.kept += counts["kept"]
         self.nulled += counts["nulled"]
 

@@ -70,7 +70,11 @@ def summary_lines(summary: Summary) -> Iterator[str]:
         for name, column in affected.items():
             examples = [example for example in column.examples if example.reason or summary.command == "profile"]
             if examples:
-                yield from ["", f"{name}:", *table([_example_row(example) for example in examples])]
+                yield from [
+                    "",
+                    f"{name}: {column.contents}".strip(),
+                    *table([_example_row(example) for example in examples]),
+                ]
     if summary.command == "profile":
         yield ""
         yield from (

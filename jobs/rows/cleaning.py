@@ -27,8 +27,8 @@ def clean_leaves(leaves: Leaves, target: Target, tally: Tally) -> tuple[pa.Array
     """Return the text for each leaf, and the refusals that the target's policy does not absorb."""
     text, refusals = leaves.values, []
     if target.treatment is not Treatment.CHECK:
-        escapes = {} if target.treatment is Treatment.DECODE else {"escapes": False}
-        decoded = decode_column(leaves.values, target.policy.options, is_text=target.is_text, **escapes)
+        escapes = target.treatment is not Treatment.TRANSCODE
+        decoded = decode_column(leaves.values, target.policy.options, is_text=target.is_text, escapes=escapes)
         tally.add_column(target.name, leaves.values, decoded)
         text, refused = decoded.text, np.flatnonzero(decoded.refused)
         if len(refused) and target.policy.on_undecodable == "quarantine":

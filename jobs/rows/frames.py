@@ -21,9 +21,6 @@ from decant.jobs.storage.schemas import named
 from decant.udfs.spark import vectorized
 
 _RESULT = "_decant_result"
-# The UDF answers null for a value that stays as it is, so only changed text travels back. For a value that becomes
-# null it answers NUL, which no cleaned text holds.
-_MADE_NULL = "\0"
 Type = TypeVar("Type")
 Cleaner = Callable[..., pa.StructArray]
 
@@ -63,7 +60,7 @@ class DecodedFrame:
         if wanted is Wanted.ERRORS:
             fields.append(T.StructField("errors", schemas.ERRORS_TYPE))
         elif wanted is Wanted.TEXT:
-            for number, target in enumerate(schemas.rewritten(targets)):
+            for number, target in enumerate(_with_text(targets)):
                 kind: T.DataType = T.StringType()
                 fields.append(T.StructField(f"text{number}", _inside_lists(kind, target.depth, T.ArrayType)))
         result = T.StructType(fields)
@@ -74,11 +71,13 @@ class DecodedFrame:
     def clean_columns(self, rejected_as: Callable[[T.StructField], Column] | None = None) -> list[Column]:
         """The clean output's columns. `rejected_as` gives what a targeted column holds in a rejected row."""
         cleaned: dict[str, Column] = {}
-        for number, target in enumerate(schemas.rewritten(self._targets)):
+        for number, target in enumerate(_with_text(self._targets)):
             text = F.col(_RESULT).getField(f"text{number}")
-            if not target.depth:
-                whole = F.coalesce(text, _leaves_as(target, "string"))
-                text = F.when(~text.eqNullSafe(_MADE_NULL), whole) if target.policy.on_undecodable == "null" else whole
+            if target.into:
+                cleaned[target.into] = text
+                continue
+            if _returns_only_changes(target):
+                text = F.coalesce(text, _leaves_as(target, "string"))
             cleaned[target.column] = with_leaves(cleaned.get(target.column, named(target.column)), target.steps, text)
         copied_from = {copy: column for column, copy in schemas.kept_originals(self._targets).items()}
         columns = []
@@ -92,7 +91,7 @@ class DecodedFrame:
             elif field.name in copied_from:
                 columns.append(conforming(named(copied_from[field.name]), field))
             else:
-                columns.append(named(field.name))
+                columns.append(conforming(cleaned[field.name], field) if field.name in cleaned else named(field.name))
         return columns
 
     def quarantine_columns(self, run_id: Column, source_file: Column, quarantined_at: Column) -> list[Column]:
@@ -114,9 +113,17 @@ def _leaves_as(target: Target, kind: str) -> Column:
     return leaves_of(named(target.column), target.steps, lambda leaf: leaf.cast(kind))
 
 
-def _only_changes(original: pa.Array, text: pa.Array, target: Target) -> pa.Array:
-    changes = pc.if_else(pc.equal(original, as_binary(text)), pa.scalar(None, text.type), text)
-    return pc.if_else(text.is_null(), _MADE_NULL, changes) if target.policy.on_undecodable == "null" else changes
+def _with_text(targets: Sequence[Target]) -> list[Target]:
+    return [target for target in targets if target.treatment is not Treatment.CHECK]
+
+
+def _returns_only_changes(target: Target) -> bool:
+    """Where the text is never null by itself, null can stand for "unchanged", so that less travels back."""
+    return not (target.depth or target.policy.on_undecodable == "null" or target.policy.options.parameter)
+
+
+def _only_changes(original: pa.Array, text: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(original, as_binary(text)), pa.scalar(None, text.type), text)
 
 
 def _inside_lists(kind: Type, depth: int, list_of: Callable[[Type], Type]) -> Type:
@@ -137,7 +144,7 @@ def _batch_cleaner(
             text, refused = clean_leaves(leaves, target, tally)
             refusals += refused
             if target.treatment is not Treatment.CHECK and wanted is Wanted.TEXT:
-                texts.append(leaves.replaced_by(text) if target.depth else _only_changes(array, text, target))
+                texts.append(_only_changes(array, text) if _returns_only_changes(target) else leaves.replaced_by(text))
         rejected = rejected_mask(tally.rows, refusals)
         if report:
             tally.rejected = int(rejected.sum())

@@ -1,7 +1,8 @@
 """How one column is treated: the decoder's options, and what the job does around them."""
 
+import re
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from decant.jobs.errors import UsageError
 from decant.udfs.options import Options
@@ -37,6 +38,20 @@ class Policy:
         return asdict(self.options) | {"on_undecodable": self.on_undecodable, "keep_original": self.keep_original}
 
 
+class Extraction(NamedTuple):
+    """A new column that holds one parameter of the addresses in another."""
+
+    name: str
+    column: str
+    parameters: str  # Separated by commas.
+
+    @staticmethod
+    def parse(text: str) -> "Extraction":
+        if not (parts := re.fullmatch(r"\s*([^=]*[^=\s])\s*=\s*([^:]*[^:\s])\s*:(.+)", text)):
+            raise UsageError(f"--extract takes NEW=COLUMN:NAME,NAME, such as term=referrer:wd,q, not {text!r}.")
+        return Extraction(*parts.groups())
+
+
 @dataclass(frozen=True)
 class Columns:
     """The columns to decode, with the policy keywords that were given for all of them and for single ones."""
@@ -44,6 +59,17 @@ class Columns:
     names: list[str] = field(default_factory=list)
     shared: dict[str, Any] = field(default_factory=dict)
     sections: dict[str, dict[str, Any]] = field(default_factory=dict)
+    extractions: list[Extraction] = field(default_factory=list)
+
+    @property
+    def requested(self) -> list[str]:
+        """The columns that a run writes anew."""
+        return [*self.names, *(extraction.name for extraction in self.extractions)]
+
+    @property
+    def read(self) -> list[str]:
+        """The columns that must hold text."""
+        return [*self.names, *(extraction.column for extraction in self.extractions)]
 
     def keywords_for(self, name: str) -> dict[str, Any]:
         """The shared keywords, then those of each section that covers `name`, the nearest last."""
@@ -56,6 +82,12 @@ class Columns:
     def policies(self) -> dict[str, Policy]:
         inside = [name for name in self.sections if any(covers(listed, name) for listed in self.names)]
         return {name: Policy.of(**self.keywords_for(name)) for name in [*self.names, *inside]}
+
+    def policy_of(self, extraction: Extraction) -> Policy:
+        """That of the column with the addresses, under the new column's own section."""
+        keywords = self.keywords_for(extraction.column) | self.sections.get(extraction.name, {})
+        keywords.update(parameter=extraction.parameters, keep_original=False)
+        return Policy.of(**keywords)
 
 
 def covers(outer: str, inner: str) -> bool:

@@ -6,22 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from decant.udfs.arrays import DecodedColumn
+from decant.udfs.survey import survey
 
 EXAMPLE_LENGTH = 200
 _EXAMPLES_PER_BATCH = 5
 _EXAMPLES_KEPT = 50
 # How many values of one kind in a batch are looked at to find the commonest.
 _GLANCE, _SURVEY = 64, 2048
-# What the values show of how their encoder writes a space and a plus.
-_PLUS_EVIDENCE = {
-    "space_as_%20": r"%20",
-    "plus_as_%2B": r"%2[Bb]",
-    "bare_plus_beside_escapes": r"\+.*%[0-9A-Fa-f]{2}|%[0-9A-Fa-f]{2}.*\+",
-    "never_encoded": r"[^\x21-\x7e]",
-}
 
 
 class Example(NamedTuple):
@@ -45,7 +38,7 @@ class Tally:
         counts = decoded.counts()
         self.counts[column].update(counts)
         if self.surveying:
-            self._add_plus_evidence(column, values)
+            self.counts[column].update(survey(values, decoded))
         for group, chosen in (("charset:", decoded.changed), ("reason:", decoded.refused)):
             kinds = {(column, key) for key in counts if key.startswith(group)}
             if kinds and (self.surveying or not kinds <= self.illustrated):
@@ -84,16 +77,11 @@ class Tally:
             sample.take(firsts[top]).to_pylist(), few.struct().to_pylist(), few.details().to_pylist(), strict=True
         )
         for (value, result, detail), count in zip(rows, occurrences[top], strict=True):
+            if not (result["reason"] or result["charset"]):  # A parameter that was plain.
+                continue
             kind = f"reason:{result['reason']}" if result["reason"] else f"charset:{result['charset']}"
             example = Example(_shown(value), _shown((detail or result["text"]).encode()))
             self._keep((column, kind), Counter({example: int(count) * stride}))
-
-    def _add_plus_evidence(self, column: str, values: pa.Array) -> None:
-        stride = 1 + len(values) // _SURVEY
-        sample = values.take(np.arange(0, len(values), stride)).cast(pa.binary())
-        for sign, pattern in _PLUS_EVIDENCE.items():
-            if found := pc.sum(pc.match_substring_regex(sample, pattern)).as_py():
-                self.counts[column][f"evidence:{sign}"] += found * stride
 
     def _keep(self, key: tuple[str, str], examples: Counter[Example]) -> None:
         self.examples[key].update(examples)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pyspark.sql import types as T
 
 from decant.jobs.errors import UsageError
-from decant.jobs.rows.policy import Policy
+from decant.jobs.rows.policy import Columns, Policy
 from decant.jobs.storage.frames import RESERVED
 from decant.jobs.storage.schemas import DECLARED_TYPE, LeafPath
 from decant.udfs.suggest import did_you_mean
@@ -40,6 +40,7 @@ class Treatment(str, Enum):
     DECODE = "decode"  # A named column.
     TRANSCODE = "transcode"  # Any other field of a raw log: it needs a charset, but its escapes stay.
     CHECK = "check"  # Left as it is, and only held to the destination's limit.
+    EXTRACT = "extract"  # Left as it is, but its parameter goes into a new column.
 
 
 class Limit(NamedTuple):
@@ -60,6 +61,7 @@ class Target:
     policy: Policy = field(default_factory=Policy)
     treatment: Treatment = Treatment.DECODE
     limits: tuple[Limit, ...] = ()
+    into: str = ""  # The new column, for EXTRACT.
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -67,7 +69,7 @@ class Target:
 
     @property
     def name(self) -> str:
-        return ".".join(self.names)
+        return self.into or ".".join(self.names)
 
     @property
     def path(self) -> LeafPath:
@@ -119,20 +121,41 @@ def find_targets(
     return targets
 
 
+def find_extractions(
+    schema: T.StructType, columns: Columns, targets: Sequence[Target], partition_columns: Sequence[str]
+) -> list[Target]:
+    taken = [*clean_schema(schema, targets).names, *(column.name for column in QUARANTINE_FIELDS), RAW_RECORD]
+    found = []
+    for extraction in columns.extractions:
+        name, column, _ = extraction
+        leaf, *others = find_targets(schema, {column: columns.policy_of(extraction)}, partition_columns)
+        if others or leaf.depth:
+            raise UsageError(f"--extract {name} needs one address in each row, and {column!r} can hold several.")
+        if name.lower() in map(str.lower, taken) or name.lower().startswith(RESERVED) or "." in name:
+            raise UsageError(f"--extract cannot add {name!r}: the name is taken, or has a dot. Choose another.")
+        taken.append(name)
+        found.append(replace(leaf, treatment=Treatment.EXTRACT, into=name))
+    return found
+
+
 def with_other_leaves(
     schema: T.StructType, targets: list[Target], policy: Policy, treatment: Treatment
 ) -> list[Target]:
     """Add every leaf that is not a target yet."""
-    known = {(target.column, target.steps): target for target in targets}
+    known = {(target.column, target.steps): target for target in targets if not target.into}
     other = replace(policy, keep_original=False)
     return [
         known.get((leaf.column, leaf.steps)) or replace(leaf, policy=other, treatment=treatment)
         for leaf in text_leaves(schema)
-    ]
+    ] + extracted(targets)
 
 
 def rewritten(targets: Sequence[Target]) -> list[Target]:
-    return [target for target in targets if target.treatment is not Treatment.CHECK]
+    return [target for target in targets if target.treatment in (Treatment.DECODE, Treatment.TRANSCODE)]
+
+
+def extracted(targets: Sequence[Target]) -> list[Target]:
+    return [target for target in targets if target.treatment is Treatment.EXTRACT]
 
 
 def kept_originals(targets: Sequence[Target]) -> dict[str, str]:
@@ -147,7 +170,7 @@ def clean_schema(schema: T.StructType, targets: Sequence[Target]) -> T.StructTyp
         columns.append(column)
         if column.name in originals:
             columns.append(T.StructField(originals[column.name], as_bytes[column.name].dataType))
-    return T.StructType(columns)
+    return T.StructType(columns + [T.StructField(target.into, T.StringType()) for target in extracted(targets)])
 
 
 def binary_schema(schema: T.StructType, targets: Sequence[Target]) -> T.StructType:

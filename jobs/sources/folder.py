@@ -71,7 +71,7 @@ def folder_source(store: Store, given: Input, path: str, listed: Sequence[DataFi
     else:
         with naming_damaged_file(store.spark, "text", files):
             parts = [read_raw_log(store, RawLog(path, file_format, files, given.text, columns))]
-    stored = merged_schema(parts, columns.names)
+    stored = merged_schema(parts, columns.read)
     shadowed = [name for name in stored.names if name in files[0].partition]
     added = [
         T.StructField(name, T.StringType())

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from decant.jobs.rows.policy import Columns, Policy
-from decant.jobs.rows.targets import Target, Treatment, find_targets, with_other_leaves
+from decant.jobs.rows.targets import Target, Treatment, find_extractions, find_targets, with_other_leaves
 from decant.jobs.storage.footers import StoredTypes
 from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.partitions import Partition
@@ -52,11 +52,10 @@ class Source:
 
     def targets(self, columns: Columns) -> list[Target]:
         targets = find_targets(self.schema, columns.policies(), self.partition_columns)
-        if not self.is_raw_log:
-            return targets
-        # Every field of a raw log is bytes, and would come out garbled if it were not given a charset.
-        others = with_other_leaves(self.schema, targets, Policy.of(**columns.shared), Treatment.TRANSCODE)
-        return [target for target in others if target.column not in self.partition_columns]
+        if self.is_raw_log:  # Every field is bytes, and would come out garbled if it were not given a charset.
+            leaves = with_other_leaves(self.schema, targets, Policy.of(**columns.shared), Treatment.TRANSCODE)
+            targets = [target for target in leaves if target.column not in self.partition_columns]
+        return targets + find_extractions(self.schema, columns, targets, self.partition_columns)
 
 
 def stored_schema(schema: T.StructType, partition_columns: Iterable[str], shadowed: Iterable[str]) -> T.StructType:

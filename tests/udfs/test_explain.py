@@ -13,11 +13,25 @@ def test_it_shows_each_reading_and_the_choice() -> None:
 
 def test_it_shows_each_layer_and_each_part_of_a_url() -> None:
     steps = explain("%2F%25E5%2595%2586%3Fq%3D%25CA%25D6%25BB%25FA", Options()).steps
-    assert [(step.layer, step.kind, step.text) for step in steps] == [
-        (1, "percent escapes", "/%E5%95%86?q=%CA%D6%BB%FA"),
-        (2, "URL part", "商"),
-        (2, "URL part", "手机"),
+    assert [(step.layer, step.place, step.text) for step in steps] == [
+        (1, "", "/%E5%95%86?q=%CA%D6%BB%FA"),
+        (2, "part of an address", "商"),
+        (2, "field q", "手机"),
     ]
+
+
+def test_it_names_the_string_of_json_and_the_field_of_a_redirect() -> None:
+    steps = explain('{"nick":"%CA%D6%BB%FA","url":["/rd?to=%2Fs%3Fq%3D%25E5%2595%2586"]}', Options()).steps
+    assert [(step.layer, step.place, step.text) for step in steps] == [
+        (1, 'JSON string under "nick"', "手机"),
+        (2, 'JSON string under "url", field q', "商"),
+    ]
+
+
+def test_it_says_which_parameter_it_took_or_that_there_is_none() -> None:
+    options = Options(parameter=["wd", "q"])
+    assert [step.place for step in explain("/s?x=%E5%95%86&q=%CA%D6%BB%FA", options).steps] == ["field q"]
+    assert explain("/s?x=1", options).summary == "The value has no parameter named wd or q."
 
 
 def test_a_refusal_shows_the_decoy_and_why_the_listed_charsets_lost() -> None:

@@ -22,6 +22,11 @@ class Scratch(NamedTuple):
     origins: ShortOffsets  # Where in the text each unit starts, and then where the last one ends.
 
 
+def has_room(size: int, draft: Bytes, output: Bytes) -> bool:
+    """Whether a text of this size fits in the draft, and its next form in the output."""
+    return size <= len(draft) and GROWTH * size <= len(output)
+
+
 def copy(source: Bytes, output: Bytes) -> int:
     """Copy to the start of the output and return the length."""
     output[0 : len(source)] = source

@@ -148,7 +148,7 @@ def is_illegal(context: Context, code: int, first_unit: int, width: int) -> bool
     was_bare = first_unit & BARE != 0 and (width == 1 or first_unit & UNICODE != 0)
     if was_bare or (context.escape == RAW and width == 1 and 0 < code < 0x80):
         return False
-    if context.in_url and code < 0x80:  # It stays escaped.
+    if context.in_address and code < 0x80:  # It stays escaped.
         return False
     if code < 0xA0:
         return code != 0x09 and code != 0x0A and code != 0x0D

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from decant.udfs.kernel import weights
-from decant.udfs.kernel.buffers import BARE, BYTE, UNICODE, Bytes, Scratch
+from decant.udfs.kernel.buffers import BARE, BYTE, UNICODE, Bytes, Scratch, Units, as_units
 from decant.udfs.kernel.characters import is_surrogate, join_surrogates, utf8_byte, utf8_width
 from decant.udfs.kernel.hooks import inlined
 from decant.udfs.kernel.syntax import (
@@ -20,13 +20,11 @@ from decant.udfs.kernel.syntax import (
     TRAITS,
     Context,
     Trait,
-    escape_at,
-    hex_pair,
+    byte_at,
+    nested_escape_at,
     plus_is_space,
     traits_at,
 )
-
-UNICODE_ESCAPE_WIDTH = 6
 
 
 class Token(NamedTuple):
@@ -41,10 +39,9 @@ class Token(NamedTuple):
 def unescape(text: Bytes, context: Context, scratch: Scratch) -> tuple[int, int, int]:
     """Return the number of units, the traits, and the oddness: a penalty for escapes that no encoder would write."""
     units, origins = scratch
-    nested = context.in_url and context.escape == PERCENT and is_encoded_twice(text)
     count = traits = oddness = at = 0
     while at < len(text):
-        token = read_token(text, at, context, units[count - 1] if count else BARE, traits, nested)
+        token = read_token(text, at, context, units[count - 1] if count else BARE, traits)
         traits, oddness = traits | token.traits, oddness + token.oddness
         if token.traits & Trait.CUT_ESCAPE:
             break
@@ -68,56 +65,65 @@ def unescape(text: Bytes, context: Context, scratch: Scratch) -> tuple[int, int,
     return count, traits, oddness + spelling_cost(traits, context.escape)
 
 
+def as_written(text: Bytes, context: Context, units: Units) -> Units:
+    """The units of the text if its escapes are plain text. Those of outer layers are still escapes."""
+    if context.depth == 1:
+        return as_units(text, BARE | UNICODE, units)
+    count = at = 0
+    while at < len(text):
+        number, width, _ = nested_escape_at(text, at, PERCENT, context.depth - 1)
+        units[count] = (text[at] if number < 0 else number) | BARE | UNICODE
+        count, at = count + 1, at + (1 if number < 0 else width)
+    return units[:count]
+
+
 @inlined
-def read_token(text: Bytes, at: int, context: Context, previous_unit: int, traits_so_far: int, nested: bool) -> Token:
+def read_token(text: Bytes, at: int, context: Context, previous_unit: int, traits_so_far: int) -> Token:
     byte = text[at] & BYTE
     if byte != context.escape:
         return Token(byte | BARE | (UNICODE if byte >= 0x80 else 0), 1, TRAITS[byte], 0)
-    number, width = escape_at(text, at, context.escape)
-    if number < 0:
-        return read_stray(text, at, context, not previous_unit & BARE, traits_so_far)
-    if width == UNICODE_ESCAPE_WIDTH:
-        return read_unicode_escape(text, at, number)
-    twice = Trait.ENCODED_TWICE if nested and number == PERCENT else 0
-    if twice:
-        number, width = innermost_escape(text, at)
+    number, width, depth = nested_escape_at(text, at, context.escape, context.depth)
+    if number < 0 or (depth < context.depth and number == PERCENT):
+        return read_stray(text, at, 1 if number < 0 else width, context, not previous_unit & BARE, traits_so_far)
+    if depth < context.depth:  # An outer layer escaped what this one left bare.
+        return Token(number | BARE, width, TRAITS[number], 0)
+    if context.escape == PERCENT and width % 2 == 0:
+        return read_unicode_escape(text, at + width, width, number, depth)
     traits, oddness = weigh_escape(text, at + width - 2, number, previous_unit)
-    return Token(number, width, traits | twice, oddness)
+    return Token(number, width, traits, oddness)
 
 
-def read_unicode_escape(text: Bytes, at: int, code: int) -> Token:
-    width = UNICODE_ESCAPE_WIDTH
-    traits = Trait.ESCAPE | Trait.UNICODE_ESCAPE | hex_case(text, at + 2, at + width)
+def read_unicode_escape(text: Bytes, end: int, width: int, code: int, depth: int) -> Token:
+    traits = Trait.ESCAPE | Trait.UNICODE_ESCAPE | hex_case(text, end - 4, end)
     if code >= 0x80:
         traits |= Trait.HIGH
     if is_surrogate(code):
-        if code < 0xDC00 and (at + width == len(text) or is_cut_escape(text, at + width, PERCENT)):
+        if code < 0xDC00 and (end == len(text) or (text[end] == PERCENT and is_cut_escape(text, end + 1, PERCENT))):
             traits |= Trait.CUT_ESCAPE
-        code = join_surrogates(code, escape_at(text, at + width, PERCENT)[0])
-    return Token(code, 2 * width if code > 0xFFFF else width, traits, 0)
+        low, low_width, _ = nested_escape_at(text, end, PERCENT, depth)
+        code = join_surrogates(code, low)
+        width += low_width if code > 0xFFFF else 0
+    return Token(code, width, traits, 0)
 
 
-def read_stray(text: Bytes, at: int, context: Context, follows_escape: bool, traits_so_far: int) -> Token:
+def read_stray(text: Bytes, at: int, width: int, context: Context, follows_escape: bool, traits_so_far: int) -> Token:
     """Read an escape character that starts no escape. It is either literal or what is left of a damaged escape."""
-    is_percentage = not follows_escape and traits_at(text, at - 1) & Trait.BARE_DIGIT != 0
-    if context.ends_value and is_cut_escape(text, at, context.escape) and not (is_percentage and at + 1 == len(text)):
+    is_percentage, end = not follows_escape and traits_at(text, at - 1) & Trait.BARE_DIGIT != 0, at + width
+    if context.ends_value and is_cut_escape(text, end, context.escape) and not (is_percentage and end == len(text)):
         penalty = 0 if follows_escape and traits_so_far & Trait.HIGH else weights.CUT_AFTER_TEXT
         return Token(0, len(text) - at, Trait.CUT_ESCAPE, weights.STRAY_ESCAPE + penalty)
     traits = TRAITS[context.escape]
     if context.escape == PERCENT and not is_percentage:
-        has_one_digit = traits_at(text, at + 1) & Trait.BARE_DIGIT != 0
-        if follows_escape or (has_one_digit and not context.in_url):
+        has_one_digit = traits_at(text, end) & Trait.BARE_DIGIT != 0
+        if follows_escape or (has_one_digit and not context.in_address):
             traits |= Trait.MALFORMED
-    return Token(context.escape | BARE, 1, traits, weights.STRAY_ESCAPE)
+    return Token(context.escape | BARE, width, traits, weights.STRAY_ESCAPE)
 
 
-def is_cut_escape(text: Bytes, at: int, escape: int) -> bool:
-    """Whether the text from here to its end is the beginning of an escape."""
-    if text[at] != escape:
-        return False
+def is_cut_escape(text: Bytes, digits: int, escape: int) -> bool:
+    """Whether the text from just after an escape character to its end is the beginning of an escape."""
     marker, most_digits = (LOWER_U, 3) if escape == PERCENT else (LOWER_X, 1)
-    digits = at + 1
-    if digits < len(text) and text[digits] == marker:
+    if byte_at(text, digits) == marker:
         digits += 1
     elif escape == PERCENT:
         most_digits = 1
@@ -128,25 +134,6 @@ def is_cut_escape(text: Bytes, at: int, escape: int) -> bool:
     while digits < len(text) and HEX[text[digits]] >= 0:
         digits += 1
     return digits == len(text)
-
-
-def innermost_escape(text: Bytes, at: int) -> tuple[int, int]:
-    """Read %25E4 and %2525E4 as the byte E4."""
-    number, width = escape_at(text, at, PERCENT)
-    while number == PERCENT and width != UNICODE_ESCAPE_WIDTH and hex_pair(text, at + width) >= 0:
-        number = hex_pair(text, at + width)
-        width += 2
-    return number, width
-
-
-def is_encoded_twice(text: Bytes) -> bool:
-    """Whether part of a URL holds non-ASCII text under %25. A lone "100%25beef" does not count."""
-    for at in range(len(text)):
-        if escape_at(text, at, PERCENT)[0] == PERCENT:
-            number, width = innermost_escape(text, at)
-            if number >= 0x80 and escape_at(text, at + width, PERCENT)[0] == PERCENT:
-                return True
-    return False
 
 
 def weigh_escape(text: Bytes, digits: int, byte: int, previous_unit: int) -> tuple[int, int]:

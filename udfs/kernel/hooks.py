@@ -2,12 +2,22 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar
+from enum import IntEnum
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 INLINED: set[Callable[..., Any]] = set()
 OBSERVER: ContextVar[Callable[..., None]] = ContextVar("observer", default=lambda *step: None)
+
+
+class Seen(IntEnum):
+    """The first argument of `observe`. `decant.udfs.explain` has a method of each name, which takes the others."""
+
+    STRETCH = 0
+    STRING = 1
+    STRING_END = 2
+    PARAMETER = 3
 
 
 def inlined(function: Function) -> Function:

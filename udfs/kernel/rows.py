@@ -2,9 +2,10 @@
 
 from ctypes import Structure
 
-from decant.udfs.kernel.buffers import Bytes, Offsets, Outcomes, Scratch, ShortOffsets, copy
+from decant.udfs.kernel.buffers import Bytes, Offsets, Outcomes, Scratch, ShortOffsets, Units, copy
 from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, NULL, REASON_BITS
 from decant.udfs.kernel.skim import WINDOW_BYTES, Marks, is_whole, next_suspect
+from decant.udfs.kernel.structure import shape_of
 from decant.udfs.kernel.tables import Rules, Tables
 from decant.udfs.kernel.value import decode_value
 from decant.udfs.records import record
@@ -43,7 +44,7 @@ def decode_rows(
         start, end = offsets[row], offsets[row + 1]
         if suspect < start:
             suspect, marked = next_suspect(rules, data, start, marked, marks)
-        if suspect < end or not is_whole(data, start, end):
+        if suspect < end or rules.parameters[0] or not is_whole(data, start, end):
             place = written + start - copied  # Leaves room for the plain values that have not been copied yet.
             outcome, size = NULL, 0
             if outcomes[row] != NULL:
@@ -74,4 +75,9 @@ def label_rows(outcomes: Outcomes, labels: Bytes, bounds: Offsets, output: Bytes
         output_offsets[row + 1] = written
 
 
-ENTRY_POINTS = (decode_rows, label_rows)  # The functions that Python may call in compiled form.
+def shape_rows(data: Bytes, offsets: Offsets, spare: Units, shapes: Bytes) -> None:
+    for row in range(len(shapes)):
+        shapes[row] = shape_of(data[offsets[row] : offsets[row + 1]], True, spare)
+
+
+ENTRY_POINTS = (decode_rows, label_rows, shape_rows)  # The functions that Python may call in compiled form.

@@ -9,7 +9,18 @@ from decant.udfs.kernel.characters import CUT, read_table, read_utf8, write_utf8
 from decant.udfs.kernel.hooks import inlined
 from decant.udfs.kernel.outcomes import Guess
 from decant.udfs.kernel.plausibility import pair_bonus, stand_in
-from decant.udfs.kernel.syntax import ESCAPED, PERCENT, PLUS, SPACE, TRAITS, Context, Trait, hex_pair, plus_is_space
+from decant.udfs.kernel.syntax import (
+    ESCAPED,
+    PERCENT,
+    PLUS,
+    SPACE,
+    TRAITS,
+    Context,
+    Trait,
+    hex_pair,
+    nested_escape_at,
+    plus_is_space,
+)
 from decant.udfs.kernel.tables import CodeTable, Model, Rules, Shortcut, Tables
 
 UNCLEAR = -1
@@ -25,32 +36,39 @@ def decode_clear_escapes(
     tables: Tables, rules: Rules, text: Bytes, context: Context, untidy: int, units: Units, output: Bytes
 ) -> tuple[int, int]:
     """Decode percent escapes, unless the text has one of the `untidy` traits."""
-    count, traits = unescape_tidy(text, context.in_url, SPACE, units)
+    count, traits = unescape_tidy(text, context, untidy, SPACE, units)
     if traits & untidy or not traits & Trait.ESCAPE:
         return UNCLEAR, 0
     if not traits & Trait.HIGH and (traits & UNTIDY_ASCII or not rules.ascii_is_clear):
         return UNCLEAR, 0
     guess = Guess.PLUS_AS_SPACE if plus_is_space(context, traits) else 0
     if traits & Trait.BARE_PLUS and not guess:
-        unescape_tidy(text, context.in_url, PLUS, units)
+        unescape_tidy(text, context, untidy, PLUS, units)
     outcome, size = decode_clear_units(tables, rules, units[:count], traits, output)
     return (outcome if outcome == UNCLEAR else outcome | guess), size
 
 
-def unescape_tidy(text: Bytes, in_url: bool, plus: int, units: Units) -> tuple[int, int]:
-    """Fill the units, with `plus` for each +, and return their number and traits. A URL keeps its ASCII escapes."""
-    lowest = 0x80 if in_url else 0
+@inlined
+def unescape_tidy(text: Bytes, context: Context, untidy: int, plus: int, units: Units) -> tuple[int, int]:
+    """Fill the units, with `plus` for each +, and return their number and traits. An address keeps ASCII escapes."""
+    lowest, width = 0x80 if context.in_address else 0, 2 * context.depth + 1
     traits = count = at = 0
     while at < len(text):
         byte = text[at]
         number = hex_pair(text, at + 1) if byte == PERCENT else -1
+        if context.depth > 1 and number == PERCENT:
+            number, found, _ = nested_escape_at(text, at, PERCENT, context.depth)
+            if found % 2 == 0 or number == PERCENT:
+                return 0, untidy
         if number >= lowest:
             units[count] = number
             traits |= TRAITS[ESCAPED + number]
-            at += 3
+            at += width
         else:
             units[count] = plus if byte == PLUS else byte
             traits |= TRAITS[byte] if number < 0 else 0
+            if traits & untidy:
+                break
             at += 1
         count += 1
     return count, traits

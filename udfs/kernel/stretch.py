@@ -5,10 +5,10 @@ reason means that there was nothing to decode.
 """
 
 from decant.udfs.kernel import weights
-from decant.udfs.kernel.buffers import BARE, UNICODE, Bytes, Scratch, as_units, copy
+from decant.udfs.kernel.buffers import BARE, Bytes, Scratch, as_units, copy
 from decant.udfs.kernel.characters import BOM, SILENT, is_illegal, read_character, write_utf8
-from decant.udfs.kernel.escapes import unescape
-from decant.udfs.kernel.hooks import observe
+from decant.udfs.kernel.escapes import as_written, unescape
+from decant.udfs.kernel.hooks import Seen, observe
 from decant.udfs.kernel.judgement import Verdict, judge
 from decant.udfs.kernel.outcomes import CHARSET_BITS, GUESS_BITS, PLAIN, REASON_BITS, Guess, Reason
 from decant.udfs.kernel.plausibility import UNLIMITED, score
@@ -23,13 +23,13 @@ SIGNS_OF_DOUBT = UNTIDY | UNTIDY_ASCII | Trait.CUT_ESCAPE
 def decode_raw_bytes(
     tables: Tables, rules: Rules, text: Bytes, bare_traits: int, scratch: Scratch, output: Bytes
 ) -> tuple[int, int]:
-    context, traits = Context(RAW, 0, False, True), Trait.HIGH if bare_traits & Trait.BARE_HIGH else 0
+    context, traits = Context(RAW, 0, False, True, 1), Trait.HIGH if bare_traits & Trait.BARE_HIGH else 0
     units = as_units(text, 0, scratch.units)
     outcome, size = decode_clear_units(tables, rules, units, traits, output)
     if outcome == UNCLEAR or bare_traits & Trait.BARE_NUL:
         verdict = judge(tables, rules, units, context, traits, rules.switches.tie_break)
         outcome, size = conclude(tables, rules, text, context, verdict, Scratch(units, scratch.origins), output)
-    observe(text, text, context, outcome, output, size)
+    observe(Seen.STRETCH, text, 0, len(text), context, outcome, output[:size])
     return outcome, size
 
 
@@ -47,13 +47,16 @@ def decode_unclear_stretch(
     tables: Tables, rules: Rules, text: Bytes, context: Context, scratch: Scratch, output: Bytes
 ) -> tuple[int, int]:
     count, traits, oddness = unescape(text, context, scratch)
-    if not traits & (Trait.HIGH if context.in_url else Trait.ESCAPE):
+    if not traits & (Trait.HIGH if context.in_address else Trait.ESCAPE):
         return PLAIN, 0
     units = scratch.units[:count]
     verdict = judge(tables, rules, units, context, traits, TieBreak.PLAUSIBILITY)
     if may_be_coincidence(traits):
-        as_written = score(tables, rules.as_written, as_units(text, BARE | UNICODE, scratch.units), context, UNLIMITED)
-        if as_written.cost + weights.COINCIDENCE <= verdict.cost + oddness:
+        plain = score(tables, rules.as_written, as_written(text, context, scratch.units), context, UNLIMITED)
+        # The %25 of "10%25de" is a sound escape, so a lone one under it is no reason to refuse an address.
+        is_damaged = verdict.outcome & REASON_BITS or traits & (Trait.MALFORMED | Trait.CUT_ESCAPE)
+        is_literal = context.depth > 1 and not traits & Trait.HIGH_RUN and is_damaged != 0
+        if is_literal or plain.cost + weights.COINCIDENCE <= verdict.cost + oddness:
             return Guess.ESCAPE_KEPT_AS_TEXT, 0
         unescape(text, context, scratch)
     if rules.switches.tie_break == TieBreak.ORDER:
@@ -69,7 +72,7 @@ def decode_unclear_stretch(
         outcome, size = outcome | Guess.REPLACED_BYTE, write_utf8(QUESTION_MARK, output, size)
     if plus_is_space(context, traits):
         outcome |= Guess.PLUS_AS_SPACE
-    return (outcome | Guess.SEVERAL_LAYERS if traits & Trait.ENCODED_TWICE else outcome), size
+    return outcome, size
 
 
 def may_be_coincidence(traits: int) -> bool:
@@ -101,9 +104,9 @@ def write_text(
     guesses = size = at = 0
     while at < len(units):
         code, width, order = read_character(table, candidate, units, at, order)
-        if code == SILENT or (code == BOM and at == 0 and not context.in_url and not units[0] & BARE):
+        if code == SILENT or (code == BOM and at == 0 and not context.in_address and not units[0] & BARE):
             guesses |= Guess.BOM_DROPPED
-        elif context.in_url and 0 <= code < 0x80:
+        elif context.in_address and 0 <= code < 0x80:
             size += copy(text[origins[at] : origins[at + width]], output[size:])
         elif code >= 0 and not is_illegal(context, code, units[at], width):
             size = write_utf8(code, output, size)

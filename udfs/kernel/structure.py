@@ -1,28 +1,28 @@
-"""Finds the parts of a value that are decoded separately. A URL's path and query often differ in charset."""
+"""Tells what kind of value a text is, which decides how it is split into parts."""
 
-from decant.udfs.kernel.buffers import Bytes
-from decant.udfs.kernel.syntax import COLON, SLASH, TRAITS, Trait
+from enum import IntEnum
 
-
-def is_url(text: Bytes) -> bool:
-    """Whether the text starts with / or scheme://."""
-    at = 0
-    while at < len(text) and TRAITS[text[at]] & Trait.SCHEME:
-        at += 1
-    if at == 0:
-        return len(text) > 0 and text[0] == SLASH
-    has_separator = at + 3 <= len(text) and text[at] == COLON and text[at + 1] == SLASH and text[at + 2] == SLASH
-    return has_separator and TRAITS[text[0]] & Trait.BARE_LETTER != 0
+from decant.udfs.kernel.addresses import NOWHERE, find_address
+from decant.udfs.kernel.buffers import Bytes, Units
+from decant.udfs.kernel.json_text import NOT_JSON, OPEN_OBJECT, json_depth
+from decant.udfs.kernel.syntax import BACKSLASH
+from decant.udfs.options import MAX_JSON_DEPTH
 
 
-def next_url_part(text: Bytes, first: int, escape: int) -> tuple[int, int]:
-    """The start and end of the next part, from `first` on, that holds an escape character. Empty if there is none."""
-    start = first
-    while start < len(text) and text[start] != escape:
-        start += 1
-    end = start
-    while end < len(text) and not TRAITS[text[end]] & Trait.URL_DELIMITER:
-        end += 1
-    while first < start < end and not TRAITS[text[start - 1]] & Trait.URL_DELIMITER:
-        start -= 1
-    return start, end
+class Shape(IntEnum):
+    TEXT = 0
+    ADDRESS = 1
+    ADDRESS_IN_TEXT = 2  # In quotes, a request line or prose.
+    JSON = 3
+    DEEP_JSON = 4  # Past the limit.
+
+
+def shape_of(text: Bytes, takes_any_field: bool, spare: Units) -> int:
+    depth = json_depth(text, spare)
+    if depth != NOT_JSON:
+        return Shape.JSON if depth <= MAX_JSON_DEPTH else Shape.DEEP_JSON
+    start = find_address(text, 0, takes_any_field)
+    if start == NOWHERE:
+        return Shape.TEXT
+    # A web server writes the quotes around an address as \x22.
+    return Shape.ADDRESS_IN_TEXT if start or text[0] in (BACKSLASH, OPEN_OBJECT) else Shape.ADDRESS

@@ -10,6 +10,7 @@ from decant.udfs.kernel.buffers import Bytes
 from decant.udfs.options import Plus
 
 NUL, SPACE, PERCENT, PLUS, SLASH, COLON, QUESTION_MARK, BACKSLASH = b"\0 %+/:?\\"
+AMPERSAND, APOSTROPHE, DOT, EQUALS, HASH, LESS, SEMICOLON = b"&'.=#<;"
 QUOTE, LOWER_A, LOWER_D, LOWER_F, LOWER_U, LOWER_X, LOWER_Z = b'"adfuxz'
 RAW = 0  # In place of an escape character: the bytes stand for themselves.
 ESCAPED = 256  # Add this to a byte to look up the traits of its escape.
@@ -17,12 +18,13 @@ NOT_HEX = -0x10000  # Stays negative when shifted and joined with other digits.
 
 
 class Context(NamedTuple):
-    """How to read a stretch of text, which is a whole value or one part of a URL."""
+    """How to read a stretch of text, which is a whole value or one part of an address."""
 
     escape: int  # PERCENT, BACKSLASH or RAW.
     plus: int
-    in_url: bool
+    in_address: bool
     ends_value: bool  # Only the last stretch can have been cut short.
+    depth: int  # How many times the text was encoded. In an address, %25D6 is the byte D6 at depth 2.
 
 
 class Trait(IntEnum):
@@ -39,8 +41,15 @@ class Trait(IntEnum):
     BARE_PERCENT = 1 << 7
     BARE_BACKSLASH = 1 << 8
     SCHEME = 1 << 9
-    URL_DELIMITER = 1 << 10
+    DELIMITER = 1 << 10  # It ends a part of an address.
     PRINTF_TYPE = 1 << 11
+    STRUCTURAL = 1 << 24  # Without one of these, a text is no address and has no JSON strings.
+    ESCAPING = 1 << 25
+    BLANK = 1 << 26
+    ENDS_WORD = 1 << 27
+    OPENER = 1 << 28  # It may stand before an address, or inside one.
+    HOST = 1 << 29
+    BEFORE_FIELD = 1 << 30
     # Of an escape.
     ESCAPE = 1 << 12
     HIGH = 1 << 13  # It gives a byte that is not ASCII.
@@ -56,13 +65,12 @@ class Trait(IntEnum):
     CUT_ESCAPE = 1 << 21
     UPPER_HEX = 1 << 22
     LOWER_HEX = 1 << 23
-    ENCODED_TWICE = 1 << 24
 
 
 def _trait_table() -> list[int]:
     """The traits of each bare byte, then of each escaped one."""
     every, high = bytes(range(256)), bytes(range(128, 256))
-    letters, digits = string.ascii_letters.encode(), string.digits.encode()
+    letters, digits, blanks = string.ascii_letters.encode(), string.digits.encode(), b" \t\n\r"
     left_bare_by_forms = letters + digits + b"+-_.*~!'()"  # By one or another of Java, .NET, PHP and Python.
     bare = {
         Trait.BARE: every,
@@ -75,7 +83,14 @@ def _trait_table() -> list[int]:
         Trait.BARE_PERCENT: b"%",
         Trait.BARE_BACKSLASH: b"\\",
         Trait.SCHEME: letters + digits + b"+-.",
-        Trait.URL_DELIMITER: b"/?&=#;",
+        Trait.DELIMITER: b'/?&=#;"<>' + blanks,
+        Trait.STRUCTURAL: b'/="',
+        Trait.ESCAPING: b"%+\\",
+        Trait.BLANK: blanks,
+        Trait.ENDS_WORD: b'"<>' + blanks,
+        Trait.OPENER: b"'([",
+        Trait.HOST: letters + digits + b"-.:",
+        Trait.BEFORE_FIELD: b"?&;#",
         Trait.PRINTF_TYPE: b"dfilsuxX",
         Trait.NOT_FORM: every.translate(None, left_bare_by_forms),
     }
@@ -100,6 +115,11 @@ def hex_pair(text: Bytes, at: int) -> int:
     return HEX[text[at]] << 4 | HEX[text[at + 1]] if at + 2 <= len(text) else NOT_HEX
 
 
+def byte_at(text: Bytes, at: int) -> int:
+    """A byte, or NUL outside the text."""
+    return text[at] if 0 <= at < len(text) else NUL
+
+
 def traits_at(text: Bytes, at: int) -> int:
     """The traits of a bare byte, or none outside the text."""
     return TRAITS[text[at]] if 0 <= at < len(text) else 0
@@ -113,8 +133,18 @@ def holds(text: Bytes, lowest: int, highest: int) -> bool:
     return found
 
 
+def blank_out(byte: int, draft: Bytes) -> bool:
+    """Turn each such byte into a space, and say whether there was one."""
+    found = False
+    for at in range(len(draft)):
+        if draft[at] == byte:
+            draft[at] = SPACE
+            found = True
+    return found
+
+
 def plus_is_space(context: Context, traits: int) -> bool:
-    if not traits & Trait.BARE_PLUS or context.in_url:
+    if not traits & Trait.BARE_PLUS or context.in_address:
         return False
     is_form = context.escape == PERCENT and not traits & Trait.NOT_FORM
     return context.plus == Plus.SPACE or (context.plus == Plus.AUTO and is_form)
@@ -126,9 +156,24 @@ def escape_at(text: Bytes, at: int, escape: int) -> tuple[int, int]:
         return NOT_HEX, 1
     if escape == BACKSLASH:
         return (hex_pair(text, at + 2) if text[at + 1] == LOWER_X else NOT_HEX), 4
-    if text[at + 1] == LOWER_U:
-        return hex_pair(text, at + 2) << 8 | hex_pair(text, at + 4), 6
-    return hex_pair(text, at + 1), 3
+    return after_percent(text, at + 1, 1)
+
+
+def after_percent(text: Bytes, at: int, width: int) -> tuple[int, int]:
+    if byte_at(text, at) == LOWER_U:
+        return hex_pair(text, at + 1) << 8 | hex_pair(text, at + 3), width + 5
+    return hex_pair(text, at), width + 2
+
+
+def nested_escape_at(text: Bytes, at: int, escape: int, deepest: int) -> tuple[int, int, int]:
+    """Like `escape_at`, but reads %25E4 and %2525E4 as the byte E4 too. Also returns the depth."""
+    (number, width), depth = escape_at(text, at, escape), 1
+    while number == PERCENT and depth < deepest and width == 2 * depth + 1:
+        inner, wider = after_percent(text, at + width, width)
+        if inner < 0:
+            break
+        number, width, depth = inner, wider, depth + 1
+    return number, width, depth
 
 
 def has_server_escapes(text: Bytes) -> bool:

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import Annotated
 
 from decant.udfs.charsets import CHARSETS, NAMES, Language
-from decant.udfs.options import Switches
+from decant.udfs.options import PARAMETER_BYTES, Switches
 from decant.udfs.records import record
 
 BMP = 0x10000  # The number of characters up to U+FFFF, and of two-byte codes.
@@ -108,6 +108,9 @@ class Rules(Structure):
     switches: Switches
     is_text: bool  # False for bytes that have no charset yet.
     reads_escapes: bool  # False to only find the charset of raw bytes.
+    layers: int
+    keeps_deeper_layers: bool  # Otherwise a value with more layers is refused.
+    parameters: Annotated[Sequence[int], c_uint8 * PARAMETER_BYTES]  # See `Options.parameter_spellings`.
     candidates: Annotated[Sequence[Candidate], Candidate * MAX_CANDIDATES]  # Listed ones, then decoys, then noise.
     candidate_count: int
     as_written: Candidate  # Reads plain text that only looks escaped.

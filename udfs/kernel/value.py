@@ -1,27 +1,26 @@
-"""Decodes one value: finds the charset of raw bytes, then removes layers of escapes until the text is plain.
+"""Decodes one value: finds its parameter if one is wanted, finds the charset of raw bytes, then peels the escapes.
 
-Decoding stops only when the text passes the test that any plain value does, so cleaning twice equals cleaning once.
 Each step returns an outcome and the size of its text. With `NO_ROOM`, the size is that of the text that did not fit.
 """
 
 from decant.udfs.charsets import NAMES
-from decant.udfs.kernel.buffers import GROWTH, Bytes, Scratch, Units, as_units, copy
+from decant.udfs.kernel.addresses import NOWHERE
+from decant.udfs.kernel.buffers import Bytes, Scratch, Units, as_units, copy, has_room
 from decant.udfs.kernel.characters import read_utf8
-from decant.udfs.kernel.hooks import observe
+from decant.udfs.kernel.hooks import Seen, observe
 from decant.udfs.kernel.layer import decode_layer, merge
-from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, PLAIN, REASON_BITS, Guess, Reason
+from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, NULL, PLAIN, REASON_BITS, Guess, Reason
+from decant.udfs.kernel.parameters import find_parameter, may_hide_fields
+from decant.udfs.kernel.peeling import Peeling, peel_layers
 from decant.udfs.kernel.shortcut import UNCLEAR, UNTIDY, decode_clear_escapes
 from decant.udfs.kernel.stretch import decode_raw_bytes
-from decant.udfs.kernel.structure import is_url
-from decant.udfs.kernel.syntax import NUL, PERCENT, PLUS, SPACE, Context, Trait, holds
+from decant.udfs.kernel.structure import Shape
+from decant.udfs.kernel.syntax import NUL, PERCENT, Context, Trait, blank_out, holds
 from decant.udfs.kernel.tables import BMP, Rules, Tables
-from decant.udfs.options import MAX_LAYERS, MAX_VALUE_BYTES, OnIllegal, Plus
+from decant.udfs.options import MAX_VALUE_BYTES, OnIllegal, Plus
 
+NOT_ONE_LAYER = UNTIDY | Trait.NESTED | Trait.STRUCTURAL
 UTF8 = NAMES.index("utf-8")
-
-
-def has_room(size: int, draft: Bytes, output: Bytes) -> bool:
-    return size <= len(draft) and GROWTH * size <= len(output)
 
 
 def decode_value(
@@ -32,23 +31,47 @@ def decode_value(
         return Reason.TOO_LONG, 0
     if not has_room(len(value), draft, output):
         return NO_ROOM, len(value)
-    if rules.reads_escapes and not rules.has_target and not is_url(value):
-        context = Context(PERCENT, rules.switches.plus, False, True)
-        outcome, size = decode_clear_escapes(
-            tables, rules, value, context, UNTIDY | Trait.NESTED, scratch.units, output
-        )
+    if rules.parameters[0]:
+        return decode_parameter(tables, rules, value, draft, scratch, output)
+    if rules.reads_escapes and not rules.has_target:
+        context = Context(PERCENT, rules.switches.plus, False, True, 1)
+        outcome, size = decode_clear_escapes(tables, rules, value, context, NOT_ONE_LAYER, scratch.units, output)
         if outcome != UNCLEAR:
-            observe(value, value, context, outcome, output, size)
+            observe(Seen.STRETCH, value, 0, len(value), context, outcome, output[:size])
             return outcome | CHANGED, size
-    return decode_unclear_value(tables, rules, value, draft, scratch, output)
+    state = Peeling(rules.layers, 0, rules.switches.plus, False)
+    return decode_unclear_value(tables, rules, value, state, draft, scratch, output)
+
+
+def decode_parameter(
+    tables: Tables, rules: Rules, value: Bytes, draft: Bytes, scratch: Scratch, output: Bytes
+) -> tuple[int, int]:
+    """Decode only the wanted parameter, so that damage elsewhere in the address does no harm."""
+    text, outer, layers = value, PLAIN, rules.layers
+    while layers and may_hide_fields(text):
+        step, size = decode_layer(tables, rules, text, Shape.TEXT, rules.switches.plus, 1, scratch, output)
+        if step & REASON_BITS:
+            return step, 0
+        if not step & CHARSET_BITS:
+            break
+        if not has_room(size, draft, output):
+            return NO_ROOM, size
+        text, outer, layers = draft[: copy(output[:size], draft)], merge(rules, outer, step), layers - 1
+    start, end = find_parameter(rules, text)
+    if start == NOWHERE:
+        return (NULL if layers or rules.keeps_deeper_layers or not may_hide_fields(text) else Reason.TOO_MANY_LAYERS), 0
+    observe(Seen.PARAMETER, text, start)
+    state = Peeling(layers, 0, Plus.KEEP if rules.switches.plus == Plus.KEEP else Plus.SPACE, True)
+    outcome, size = decode_unclear_value(tables, rules, text[start:end], state, draft, scratch, output)
+    return (outcome if outcome & REASON_BITS else merge(rules, outer, outcome) | CHANGED), size
 
 
 def decode_unclear_value(
-    tables: Tables, rules: Rules, value: Bytes, draft: Bytes, scratch: Scratch, output: Bytes
+    tables: Tables, rules: Rules, value: Bytes, state: Peeling, draft: Bytes, scratch: Scratch, output: Bytes
 ) -> tuple[int, int]:
     outcome, size = make_text(tables, rules, value, draft, scratch, output)
     if rules.reads_escapes and not outcome & REASON_BITS:
-        outcome, size = peel_layers(tables, rules, outcome, size, draft, scratch, output)
+        outcome, size = peel_layers(tables, rules, state, outcome, size, draft, scratch, output)
     if outcome & REASON_BITS:
         return outcome, size
     if size > MAX_VALUE_BYTES:
@@ -78,39 +101,6 @@ def make_text(
         return NO_ROOM, size
     is_changed = outcome & (Guess.REPLACED_BYTE | Guess.BOM_DROPPED) != 0 or outcome & CHARSET_BITS != UTF8
     return (outcome | CHANGED if is_changed else outcome), copy(output[:size], draft)
-
-
-def peel_layers(
-    tables: Tables, rules: Rules, outcome: int, size: int, draft: Bytes, scratch: Scratch, output: Bytes
-) -> tuple[int, int]:
-    """Decode the first `size` bytes of the draft again and again, and leave the plain text there."""
-    plus, changed = rules.switches.plus, outcome & CHANGED
-    for layer in range(MAX_LAYERS + 1):
-        text = draft[:size]
-        step, written = decode_layer(tables, rules, text, plus, scratch, output)
-        if step & REASON_BITS:
-            return step, 0
-        if not step & CHARSET_BITS:
-            if plus == Plus.SPACE and not is_url(text) and blank_out(PLUS, text):
-                step, changed = step | rules.ascii_charset | Guess.PLUS_AS_SPACE, CHANGED
-            return merge(rules, outcome, step) | changed, size
-        if not has_room(written, draft, output):
-            return NO_ROOM, written
-        size = copy(output[:written], draft)
-        outcome, changed = merge(rules, outcome, step | Guess.SEVERAL_LAYERS if layer else step), CHANGED
-        if plus == Plus.SPACE:  # From here on, a + may be a decoded %2B.
-            plus = Plus.AUTO
-    return Reason.TOO_MANY_LAYERS, 0
-
-
-def blank_out(byte: int, draft: Bytes) -> bool:
-    """Turn each such byte into a space, and say whether there was one."""
-    found = False
-    for at in range(len(draft)):
-        if draft[at] == byte:
-            draft[at] = SPACE
-            found = True
-    return found
 
 
 def is_utf8(units: Units) -> bool:

@@ -62,6 +62,7 @@ def conversion_for(store: Store, reader: ArrowStore, job: Job, part: Part) -> Co
         cleaned[target.column] = open_leaves(cleaned[target.column], target.steps).replaced_by(
             pa.array([], pa.string())
         )
+    cleaned |= {target.into: pa.array([], pa.string()) for target in schemas.extracted(targets)}
     added = {name: pa.array([], value.type) for name, value in stamps.items()}
     added |= {
         schemas.SOURCE_FILE: pa.array([], pa.string()),

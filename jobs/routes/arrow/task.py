@@ -74,9 +74,9 @@ def as_bytes(column: str, values: pa.Array, targets: list[Target]) -> pa.Array:
 def _clean(batch: Batch, targets: list[Target], tally: Tally) -> tuple[dict[str, pa.Array], list[Refusal], np.ndarray]:
     columns, refusals = dict(batch.columns), []
     for target in targets:
-        leaves = open_leaves(columns[target.column], target.steps)
+        leaves = open_leaves((batch.columns if target.into else columns)[target.column], target.steps)
         text, refused = clean_leaves(leaves, target, tally)
-        columns[target.column] = leaves.replaced_by(text)
+        columns[target.into or target.column] = text if target.into else leaves.replaced_by(text)
         refusals += refused
     rejected = np.flatnonzero(rejected_mask(batch.ends[-1], refusals))
     tally.rows += batch.ends[-1]

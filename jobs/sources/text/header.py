@@ -1,4 +1,4 @@
-"""Treatment out the columns of delimited text from the start of its files, or say why that is unclear."""
+"""Work out the columns of delimited text from the start of its files, or say why that is unclear."""
 
 import csv
 import re
@@ -51,7 +51,7 @@ def _layout(head: Head, log: RawLog, delimiter: str) -> Layout | None:
         _suspect_line_ends(head, head.text(head.spelt(delimiter)), text.quote, len(rows[first]))
     if not text.header_line:
         return Layout(delimiter, [f"_c{index}" for index in range(width)], [])
-    _suspect_title(head, rows, log.columns.names)
+    _suspect_title(head, rows, log.columns.read)
     names = [
         name.strip() or f"_c{index}"
         for index, name in enumerate(_names(head, rows[first], Policy.of(**log.columns.shared)))

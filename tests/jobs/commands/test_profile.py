@@ -11,7 +11,7 @@ import pytest
 
 from decant.jobs.cli import main
 from tests.sample import wide_purchases
-from tests.support import BIG5, CLEAN, CUT, GBK, TEXT, UTF8, rows, snapshot, write, write_items
+from tests.support import BIG5, CLEAN, CUT, GBK, TEXT, UTF8, items, rows, snapshot, write, write_items
 
 
 def test_profile_counts_every_text_column_and_writes_nothing(decant, tmp_path, route):
@@ -26,19 +26,21 @@ def test_profile_counts_every_text_column_and_writes_nothing(decant, tmp_path, r
     assert (config["columns"], config["column"]["item"]["charsets"]) == (["item"], ["utf-8", "gbk", "big5"])
 
 
-def test_plus_is_set_from_the_evidence(decant, tmp_path):
-    write(
-        tmp_path / "in/a.parquet",
-        literal=[f"{GBK}+7", f"{GBK}%20{GBK}", "x"],
-        form=[f"{GBK}%2B7", f"{GBK}+{GBK}", "a+b"],
-        mixed=[f"{GBK}%2B7", f"{GBK}+{GBK}", "屠龙刀+7"],
-    )
-    sections = msgspec.toml.decode(decant("profile --input IN").summary["config"])["column"]
-    assert {name: section["plus"] for name, section in sections.items()} == {
-        "literal": "keep",
-        "form": "space",
-        "mixed": "auto",
-    }
+def test_the_config_does_no_worse_than_the_defaults_on_a_column_fed_by_several_encoders(decant, tmp_path):
+    write_items(tmp_path / "in/a.parquet", *[f"{GBK}%20{GBK}"] * 50, *[f"{UTF8}+{UTF8}"] * 5, f"{TEXT} {TEXT}")
+    decant("profile --input IN --write-config", tmp_path / "c.toml")
+    decant("clean --output OUT --quarantine BAD --config", tmp_path / "c.toml")
+    assert set(items(tmp_path / "out")) == {f"{TEXT} {TEXT}"}
+
+
+def test_profile_names_the_kinds_of_value_and_the_parameters_with_encoded_text(decant, tmp_path, route):
+    addresses = [f"GET /s?wd={GBK}&sign=a%3D HTTP/1.1", f"wd={UTF8}; city={GBK}"]
+    write_items(tmp_path / "in/a.parquet", *addresses, f'{{"a":"{GBK}"}}', GBK, None)
+    result = decant("profile --input IN --route", route, "--report", tmp_path / "report.html")
+    item = result.summary["columns"]["item"]
+    assert (item["shapes"], item["encoded_parameters"]) == ({"address": 2, "json": 1, "text": 1}, {"wd": 2, "city": 1})
+    for shown in (result.out, (tmp_path / "report.html").read_text(encoding="utf-8")):
+        assert "Holds 50% addresses" in shown and "Parameters with encoded text: wd, city." in shown
 
 
 def test_a_sample_reads_part_of_the_rows(decant, tmp_path, route):

@@ -1,0 +1,41 @@
+"""Estimates from a sample what kinds of value a column holds, and which parameters carry encoded text."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+
+from decant.udfs.arrays import DecodedColumn, shapes_of
+from decant.udfs.kernel.structure import Shape
+
+SAMPLE_VALUES = 512
+SAMPLE_BYTES = 8192  # Parameters are looked for in this much of a value.
+PARAMETERS_KEPT = 20  # For each batch, since names can be as distinct as values.
+
+_NAMES = {
+    Shape.TEXT: "text",
+    Shape.ADDRESS: "address",
+    Shape.ADDRESS_IN_TEXT: "address",
+    Shape.JSON: "json",
+    Shape.DEEP_JSON: "json",
+}
+_FIELD = re.compile(rb'(?<![^\s?&;#"])([\w.\[\]-]{1,64})=([^\s&;#"?]*)')
+_ENCODED_TEXT = re.compile(rb"(?:%(?:25){0,7}|\\x)(?:[89a-f][0-9a-f]|u[0-9a-f]{4})", re.IGNORECASE)
+
+
+def survey(values: pa.Array, decoded: DecodedColumn) -> Counter[str]:
+    """Counts for the whole batch, as "shape:KIND" and "parameter:NAME"."""
+    present = np.flatnonzero(decoded.text.is_valid().to_numpy(zero_copy_only=False))
+    # At random, because a fixed step would miss kinds that take turns.
+    sample = np.random.default_rng(0).choice(present, min(len(present), SAMPLE_VALUES), replace=False)
+    shapes = np.array([_NAMES[Shape(shape)] for shape in shapes_of(decoded.text.take(sample)).tolist()], str)
+    addresses = values.take(sample[(shapes == "address") & decoded.changed[sample]]).cast(pa.large_binary())
+    parameters = Counter(
+        f"parameter:{name.decode()}"
+        for address in addresses.to_pylist()
+        for name, value in dict(_FIELD.findall(address[:SAMPLE_BYTES])).items()
+        if _ENCODED_TEXT.search(value)
+    )
+    found = [*Counter(f"shape:{shape}" for shape in shapes).items(), *parameters.most_common(PARAMETERS_KEPT)]
+    return Counter({key: round(count * len(present) / len(sample)) for key, count in found})

@@ -16,17 +16,22 @@ import string
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote_to_bytes
 
+import ftfy
 import pyarrow as pa
 
 from decant import decode_array
 
 Item = TypeVar("Item")
 
-DEFAULT = ("utf-8", "gbk")
+Options = dict[str, Any]
+
+DEFAULT: Options = {"charsets": ("utf-8", "gbk")}
+REPAIR_ALL = DEFAULT | {"repair": "all"}
 LONGEST_LABEL = 40
 GROUP_SIZE = 20_000
 UNLISTED = {"de": "cp1252", "fr": "cp1252", "ru": "cp1251", "zh_TW": "big5", "ko": "euc_kr", "ja": "shift_jis"}
@@ -98,7 +103,7 @@ class Cases:
         self.chinese = self.simplified + self.traditional
         self.foreign = [text for name in labels if not name.startswith("zh") for text in self.some(labels[name], 1000)]
 
-    def groups(self) -> Iterator[tuple[str, tuple[str, ...], list[Case]]]:
+    def groups(self) -> Iterator[tuple[str, Options, list[Case]]]:
         words = sorted({word for text in self.foreign for word in text.split() if is_label(word)})
         valid_as_gbk = [word for word in words if is_valid(word, "utf-8", "gbk")]
         # Few labels are valid both ways, so their runs of two to four Chinese characters are taken too.
@@ -117,7 +122,34 @@ class Cases:
         yield "cut-short", DEFAULT, [*self.cut_short("gbk"), *self.cut_short("utf-8")]
         yield "unlisted-charset", DEFAULT, list(self.unlisted(UNLISTED))
         yield "rarer-unlisted-charset", DEFAULT, list(self.unlisted(RARER_UNLISTED))
-        yield "with-big5", (*DEFAULT, "big5"), with_big5
+        yield "with-big5", {"charsets": ("utf-8", "gbk", "big5")}, with_big5
+        stored = list(self.garbled())
+        yield "encoded-mojibake", DEFAULT, [Case(self.spell(value, "utf-8"), text) for value, text in stored]
+        yield "stored-mojibake", REPAIR_ALL, stored
+        yield "lost-text", REPAIR_ALL, list(self.destroyed())
+        sound = [*words, *(text for texts in self.labels.values() for text in texts)]
+        yield "sound-text", REPAIR_ALL, [Case(text, text) for text in self.some(sound, 10 * GROUP_SIZE)]
+
+    def garbled(self) -> Iterator[Case]:
+        for texts, chain in (
+            (self.chinese + self.foreign, [("utf-8", "latin-1")]),
+            (self.chinese + self.foreign, [("utf-8", "cp1252")]),
+            (self.chinese + self.foreign, [("utf-8", "latin-1")] * 2),
+            (self.chinese, [("gbk", "latin-1")]),
+            (self.chinese, [("gbk", "cp1252")]),
+            (self.chinese, [("utf-8", "gb18030")]),
+        ):
+            for text in self.some(texts, GROUP_SIZE // 5):
+                with suppress(UnicodeError):
+                    yield Case(reduce(lambda one, step: one.encode(step[0]).decode(step[1]), chain, text), text)
+
+    def destroyed(self) -> Iterator[Case]:
+        for text in self.some(self.simplified, GROUP_SIZE // 5):
+            for read_as in ("gb18030", "cp1252"):
+                if "\ufffd" in (value := text.encode().decode(read_as, "replace")):
+                    yield Case(value.replace("\ufffd", self.random.choice("?\ufffd")), None)
+            if "\ufffd" in (value := text.encode("gbk", "ignore").decode(errors="replace")):
+                yield Case(value.encode().decode("gbk", "replace"), None)
 
     def some(self, items: list[Item], most: int = GROUP_SIZE) -> list[Item]:
         return self.random.sample(items, min(most, len(items)))
@@ -153,28 +185,28 @@ class Cases:
                     yield Case(value, None)
 
 
-def decant(values: list[str], charsets: tuple[str, ...]) -> list[str | None]:
-    return list(decode_array(pa.array(values), charsets=charsets).field("text").to_pylist())
+def decant(values: list[str], options: Options) -> list[str | None]:
+    return list(decode_array(pa.array(values), **options).field("text").to_pylist())
 
 
-def first_strict_match(values: list[str], charsets: tuple[str, ...]) -> list[str | None]:
-    """The usual recipe, for comparison."""
+def usual_recipe(values: list[str], options: Options) -> list[str | None]:
+    """The first charset that fits, then ftfy."""
 
     def probe(value: str) -> str | None:
         if not re.search("%[0-9A-Fa-f]{2}", value):
             return value
-        for charset in charsets:
+        for charset in options["charsets"]:
             with suppress(UnicodeError):
                 return unquote_to_bytes(value.replace("+", " ")).decode(charset)
         return None
 
-    return list(map(probe, values))
+    return [text and ftfy.fix_encoding(text) for text in map(probe, values)]
 
 
 def misses(
-    decoder: Callable[[list[str], tuple[str, ...]], list[str | None]], cases: list[Case], charsets: tuple[str, ...]
+    decoder: Callable[[list[str], Options], list[str | None]], cases: list[Case], options: Options
 ) -> list[tuple[Case, str | None]]:
-    texts = decoder([case.value for case in cases], charsets)
+    texts = decoder([case.value for case in cases], options)
     return [(case, text) for case, text in zip(cases, texts, strict=True) if text != case.expected]
 
 
@@ -183,11 +215,11 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path, help="folders that hold gettext .mo files")
     parser.add_argument("--show", action="append", default=[], metavar="GROUP", help="list this group's misses")
     args = parser.parse_args()
-    print(f"{'group':28}{'cases':>7}{'wrong %':>10}{'refused %':>11}{'first strict match, wrong %':>30}")
-    for group, charsets, cases in Cases(read_labels(args.folders)).groups():
-        ours, percent = misses(decant, cases, charsets), 100 / max(len(cases), 1)
+    print(f"{'group':28}{'cases':>7}{'wrong %':>10}{'refused %':>11}{'first match and ftfy, wrong %':>30}")
+    for group, options, cases in Cases(read_labels(args.folders)).groups():
+        ours, percent = misses(decant, cases, options), 100 / max(len(cases), 1)
         wrong = sum(text is not None for _, text in ours)
-        theirs = sum(text is not None for _, text in misses(first_strict_match, cases, charsets))
+        theirs = sum(text is not None for _, text in misses(usual_recipe, cases, options))
         figures = f"{wrong * percent:10.3f}{(len(ours) - wrong) * percent:11.3f}{theirs * percent:30.3f}"
         print(f"{group:28}{len(cases):7}{figures}")
         for case, text in ours if group in args.show else []:

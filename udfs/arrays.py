@@ -26,7 +26,7 @@ class DecodedColumn:
     """The result for each value of a column."""
 
     text: pa.Array  # Null where the input is null or refused.
-    outcomes: NDArray[np.uint16]  # See `decant.udfs.kernel.outcomes`.
+    outcomes: NDArray[np.uint32]  # See `decant.udfs.kernel.outcomes`.
     options: Options
 
     @cached_property
@@ -89,9 +89,9 @@ def decode_column(
     """
     typed_as_text = _holds_text(values)
     values = _flattened(values)
-    outcomes = np.zeros(len(values), np.uint16)
+    outcomes = np.zeros(len(values), np.uint32)
     if values.null_count:
-        outcomes += ~_validity(values) * np.uint16(NULL)
+        outcomes += ~_validity(values) * np.uint32(NULL)
     is_text = typed_as_text if is_text is None else is_text
     decoded = decode_batch(rules_for(options, is_text, escapes), _packed(values), outcomes, _from_pool)
     return DecodedColumn(_text_array(decoded, outcomes & REASON_BITS == 0), outcomes, options)

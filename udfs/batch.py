@@ -13,6 +13,7 @@ from decant.udfs.kernel.outcomes import CHANGED
 from decant.udfs.kernel.rows import LABEL_BITS, STRIDE, Progress, decode_rows, label_rows, shape_rows
 from decant.udfs.kernel.skim import WINDOW_BYTES, Marks
 from decant.udfs.kernel.tables import Rules
+from decant.udfs.options import MOST_MISREADINGS
 from decant.udfs.rules import TABLES
 
 USUAL_BYTES = 4096  # Buffers start with room for a value of this size, and grow if one is larger.
@@ -29,7 +30,7 @@ class Packed(NamedTuple):
 
 
 def decode_batch(
-    rules: Rules, values: Packed, outcomes: NDArray[np.uint16], allocate: Allocator, bind: Binder = bind_compiled
+    rules: Rules, values: Packed, outcomes: NDArray[np.uint32], allocate: Allocator, bind: Binder = bind_compiled
 ) -> Packed:
     """Fill `outcomes`, which is zero except for nulls, and return the texts. They are `values` if none changed."""
     offsets, output_offsets = allocate(2 * 8 * (len(outcomes) + 1)).view(np.int64).reshape(2, -1)
@@ -56,7 +57,7 @@ def decode_batch(
 
 def decode_alone(rules: Rules, value: bytes, bind: Binder = bind_compiled) -> tuple[bytes, int]:
     """Return the text, which means nothing if the value is refused, and the outcome."""
-    values, outcomes = Packed(np.array([0, len(value)]), np.frombuffer(value, np.uint8)), np.zeros(1, np.uint16)
+    values, outcomes = Packed(np.array([0, len(value)]), np.frombuffer(value, np.uint8)), np.zeros(1, np.uint32)
     texts = decode_batch(rules, values, outcomes, lambda size: np.empty(size, np.uint8), bind)
     return texts.data.tobytes(), int(outcomes[0])
 
@@ -66,7 +67,7 @@ class SingleValueDecoder(threading.local):
 
     def __init__(self, rules: Rules) -> None:
         data, output = np.empty(USUAL_BYTES, np.uint8), np.empty(GROWTH * USUAL_BYTES, np.uint8)
-        offsets, outcomes, progress = np.zeros(2, np.int64), np.zeros(1, np.uint16), Progress()
+        offsets, outcomes, progress = np.zeros(2, np.int64), np.zeros(1, np.uint32), Progress()
         results = output, offsets.copy(), outcomes, progress
         run = bind_compiled(decode_rows, TABLES, rules, data, offsets, *_working_memory(USUAL_BYTES), *results)
         self._state = rules, run, progress, data.data, offsets.data, output.data, outcomes.data
@@ -82,7 +83,7 @@ class SingleValueDecoder(threading.local):
         return decode_alone(rules, value)
 
 
-def spread_labels(outcomes: NDArray[np.uint16], labels: Mapping[int, bytes], size: int, allocate: Allocator) -> Packed:
+def spread_labels(outcomes: NDArray[np.uint32], labels: Mapping[int, bytes], size: int, allocate: Allocator) -> Packed:
     """Give each row the label for its outcome, which depends only on the charset and reason. `size` is their total."""
     by_key = {outcome & LABEL_BITS: label for outcome, label in labels.items()}
     text = np.frombuffer(b"".join(by_key[key] for key in sorted(by_key)) + bytes(STRIDE), np.uint8)
@@ -90,7 +91,7 @@ def spread_labels(outcomes: NDArray[np.uint16], labels: Mapping[int, bytes], siz
     for key, label in by_key.items():
         lengths[key + 1] = len(label)
     output, offsets = allocate(size + STRIDE), allocate(4 * (len(outcomes) + 1)).view(np.int32)
-    bind_compiled(label_rows, np.ascontiguousarray(outcomes, np.uint16), text, lengths.cumsum(), output, offsets)()
+    bind_compiled(label_rows, np.ascontiguousarray(outcomes, np.uint32), text, lengths.cumsum(), output, offsets)()
     return Packed(offsets, output[:size])
 
 
@@ -102,7 +103,11 @@ def find_shapes(values: Packed) -> NDArray[np.uint8]:
 
 
 def new_scratch(size: int) -> Scratch:
-    return Scratch(np.empty(size, np.uint16).data, np.empty(size + 1, np.int32).data)
+    return Scratch(
+        np.empty(size, np.uint16).data,
+        np.empty(size + 1, np.int32).data,
+        np.empty(MOST_MISREADINGS * size, np.uint16).data,
+    )
 
 
 def _working_memory(size: int) -> tuple[Marks, NDArray[np.uint8], Scratch]:

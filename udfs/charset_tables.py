@@ -25,11 +25,11 @@ def decoding_table(name: str) -> NDArray[np.uint16]:
         BMP + FOUR_BYTE_BMP_COUNT * has_four_bytes if charset.is_multibyte else 256, NO_CHARACTER, np.uint16
     )
     table[:0x80] = np.arange(0x80)
-    table[0x80:0x100] = _decode_each(codec, np.arange(0x80, 0x100))
+    table[0x80:0x100] = decode_each(codec, np.arange(0x80, 0x100))
     if charset.is_multibyte:
         pairs = table[:BMP].reshape(256, 256)[0x81:, 0x40:]
         leads, trails = np.indices(pairs.shape).reshape(2, -1)
-        pairs[:] = _decode_each(codec, leads + 0x81, trails + 0x40).reshape(pairs.shape)
+        pairs[:] = decode_each(codec, leads + 0x81, trails + 0x40).reshape(pairs.shape)
         table[0x81:0x100][(pairs != NO_CHARACTER).any(axis=1)] = LEAD_BYTE
     if has_four_bytes:
         table[BMP:] = _four_byte_characters()
@@ -48,7 +48,7 @@ def encodable_table(name: str | None) -> NDArray[np.uint8] | None:
     return table
 
 
-def _decode_each(codec: str, *columns: NDArray[np.int_]) -> NDArray[np.uint16]:
+def decode_each(codec: str, *columns: NDArray[np.int_]) -> NDArray[np.uint16]:
     """Decode each row of bytes separately, in one call. A row that is not one BMP character gets NO_CHARACTER."""
     lines = np.column_stack([*columns, np.full(len(columns[0]), _NEWLINE)]).astype(np.uint8)
     # Padding, because a codec that runs out of bytes in a long code drops the line ends with it.

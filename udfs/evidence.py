@@ -14,6 +14,7 @@ from decant.udfs.kernel.characters import BOM, LEAD_BYTE, REPLACEMENT
 from decant.udfs.kernel.tables import BMP, Candidate, Role
 from decant.udfs.kernel.weights import BIT
 from decant.udfs.language_model import language_model
+from decant.udfs.misreading_tables import SUSPECT_CHARACTERS
 
 # The evidence of a character that rules out the shortcut. The longest value cannot make up for it.
 VETO = -(2**31)
@@ -52,7 +53,8 @@ def double_byte_evidence(candidates: list[Candidate], charset: str) -> NDArray[n
     evidence = np.zeros(BMP, np.int32)
     evidence[pairs] = np.minimum(_cheapest(_rivals(candidates, charset), pairs) - _cost(own, pairs), MOST_EVIDENCE)
     evidence[0x80:0x100] = -MOST_EVIDENCE
-    evidence[_rules_out_shortcut(decoding_table(charset)[:BMP])] = VETO
+    characters = decoding_table(charset)[:BMP]
+    evidence[_rules_out_shortcut(characters) | np.isin(characters, SUSPECT_CHARACTERS)] = VETO
     return evidence
 
 

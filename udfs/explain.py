@@ -8,10 +8,11 @@ from decant.udfs import labels
 from decant.udfs.batch import decode_alone, new_scratch
 from decant.udfs.charsets import NAMES
 from decant.udfs.compiling.loader import Call, bind_python
-from decant.udfs.kernel.buffers import BYTE, GROWTH, Bytes, Scratch, as_units
+from decant.udfs.kernel.buffers import BYTE, GROWTH, Bytes, Scratch, Units, as_units
 from decant.udfs.kernel.escapes import unescape
 from decant.udfs.kernel.hooks import OBSERVER, Seen
 from decant.udfs.kernel.judgement import is_listed
+from decant.udfs.kernel.misreading import Misreading
 from decant.udfs.kernel.outcomes import CHARSET_BITS, NULL, REASON_BITS, Guess, Reason
 from decant.udfs.kernel.plausibility import UNLIMITED, score
 from decant.udfs.kernel.stretch import write_text
@@ -23,6 +24,7 @@ from decant.udfs.rules import TABLES, rules_for
 from decant.udfs.scalar import as_bytes
 
 _KINDS = {RAW: "raw bytes", PERCENT: "percent escapes", BACKSLASH: "hex escapes"}
+_MISREADINGS: dict[int, str] = {Misreading.LATIN: "Latin-1 or windows-1252", Misreading.GBK: "GBK"}
 _LOOK_BACK = 400  # How far before a part its name is looked for.
 _JSON_KEY = re.compile(r'("(?:[^"\\]|\\.)*")\s*:')
 _FIELD = re.compile(r"(?:^|[\s?&;#\"]|%(?:25)*(?:26|3F))([\w.\[\]-]+)(?:=|%(?:25)*3D)$", re.IGNORECASE)
@@ -50,7 +52,7 @@ class Step:
     """One layer of a value, or one part in that layer."""
 
     layer: int  # From 1.
-    kind: str  # "raw bytes", "percent escapes" or "hex escapes".
+    kind: str  # "raw bytes", "percent escapes", "hex escapes" or "repair".
     place: str  # Which part, such as 'JSON string "url", field q'. Empty for the whole value.
     source: str  # What the step started from.
     data: bytes  # The bytes that its escapes stand for.
@@ -105,6 +107,7 @@ class _Watcher:
         """Forget the steps so far, because the kernel starts the value again when it needs larger buffers."""
         self.steps: list[Step] = []
         self._places: list[str] = []
+        self._chain: dict[str, str] = {}
         self._layers: list[list[tuple[bool, bytes]]] = [[]]  # Those seen so far, for each JSON string that is open.
         return bind_python(*call)
 
@@ -145,9 +148,37 @@ class _Watcher:
             data=bytes(unit & BYTE for unit in filled.units),
             readings=readings,
             text=None if outcome & REASON_BITS else result,
-            why=_why(outcome, readings, self._options),
+            why=self._repair_story(outcome) or _why(outcome, readings, self._options),
         )
         self.steps.append(step)
+
+    def misreading(self, misreading: int, units: Units) -> None:
+        text = bytes(unit & BYTE for unit in units).decode()
+        self._chain[text] = _MISREADINGS[misreading]
+
+    def repair(self, whole: Bytes, start: int, end: int, in_address: bool, outcome: int, output: Bytes) -> None:
+        step = Step(
+            layer=len(self._layers[-1]) + 1,
+            kind="repair",
+            place=", ".join(self._places + [_part_name(whole, start)] * in_address),
+            source=bytes(whole[start:end]).decode(),
+            data=b"",
+            readings=(),
+            text=None if outcome & REASON_BITS else bytes(output).decode(),
+            why=self._repair_story(outcome) or _why(outcome, (), self._options),
+        )
+        self.steps.append(step)
+
+    def _repair_story(self, outcome: int) -> str:
+        """The chain of misreadings behind this step, from the last to the first."""
+        chain, self._chain = [f'"{text}" was misread as {charset}' for text, charset in self._chain.items()], {}
+        if chain and outcome & REASON_BITS:
+            return f"{chain[0]}. {_why(outcome, (), self._options)}"
+        if not outcome & Guess.REPAIRED:
+            return ""
+        if not chain:
+            return "A character that was spelt as a reference or as two halves is written as itself."
+        return f"{', and before that '.join(chain)}. The bytes were {labels.charset_of(outcome)}."
 
 
 def _before(text: Bytes, end: int) -> str:
@@ -172,7 +203,9 @@ def _readings(
         if not listed and not (has_decoys and candidate.role == Role.DECOY):
             continue
         cost, fault, _ = score(TABLES, candidate, filled.units, context, UNLIMITED)
-        _, size = write_text(TABLES.charsets[candidate.table], candidate, text, context, filled, output)
+        _, size = write_text(
+            TABLES.charsets[candidate.table], candidate, text, context, len(filled.units), filled, output
+        )
         reading = bytes(output[:size]).decode() + ("?" if traits & Trait.CUT_ESCAPE else "")
         if name not in best or cost / BIT < best[name].cost:
             best[name] = CharsetReading(name, listed, reading, _PROBLEMS.get(fault), cost / BIT, name == chosen)

@@ -15,6 +15,7 @@ _DETAILS: dict[int, str] = {
     Reason.ILLEGAL_CHARACTER: "contains NUL, a control character, U+FFFD or a code with no standard meaning",
     Reason.UNMAPPABLE: "contains a character that {target} cannot encode",
     Reason.TOO_MANY_LAYERS: f"encoded over {MAX_LAYERS} times, or JSON that is nested too deeply",
+    Reason.LOST_TEXT: "was garbled before it arrived, and some of its bytes are gone",
     Reason.TOO_LONG: f"longer than {MAX_VALUE_BYTES >> 20} MiB",
 }
 

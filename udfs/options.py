@@ -19,6 +19,7 @@ MAX_LAYERS = 8  # Unless `layers` is given.
 MOST_LAYERS = 64
 MAX_JSON_DEPTH = 1000  # Of brackets. Spark's JSON parser has the same limit.
 MAX_JSON_IN_JSON = 8  # Documents, each in a string of the one before.
+MOST_MISREADINGS = 2
 MOST_PARAMETERS = 255
 PARAMETER_BYTES = 8192
 MAX_VALUE_BYTES = 16 * 1024 * 1024
@@ -45,6 +46,12 @@ class Splitting(IntEnum):
     NONE = 1
 
 
+class Repair(IntEnum):
+    OFF = 0
+    DECODED = 1
+    ALL = 2
+
+
 @record
 class Switches(Structure):
     """The options that choose a mode, as the kernel reads them. A user writes a member's name in lower case."""
@@ -53,6 +60,7 @@ class Switches(Structure):
     plus: Plus
     on_illegal: OnIllegal
     structure: Splitting
+    repair: Repair
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,7 @@ class Options:
     structure: str = "auto"
     parameter: Sequence[str] | None = None
     layers: int | None = None
+    repair: str = "decoded"
 
     def __post_init__(self) -> None:
         target = None if self.target_charset is None else canonical_name(self.target_charset)

@@ -14,7 +14,8 @@ from decant.udfs.charsets import CHARSETS, NAMES, ByteOrder, Decoy, Form, Langua
 from decant.udfs.kernel import weights
 from decant.udfs.kernel.tables import Candidate, Role, Rules, Tables
 from decant.udfs.language_model import language_model
-from decant.udfs.options import MAX_LAYERS, Options, TieBreak
+from decant.udfs.misreading_tables import misreading_tables
+from decant.udfs.options import MAX_LAYERS, Options, Repair, TieBreak
 
 # With tie_break="order", any valid text is clear unless one of its characters has a veto.
 _ANY_EVIDENCE = evidence.VETO // 4
@@ -29,6 +30,8 @@ def _tables() -> Tables:
     tables = Tables.from_buffer(np.zeros(sizeof(Tables), np.uint8).data)
     for name, array in language_model()._asdict().items():
         _fill(getattr(tables.model, name), array)
+    for name, array in misreading_tables().items():
+        _fill(getattr(tables.misreadings, name), array)
     return tables
 
 
@@ -40,6 +43,8 @@ def rules_for(options: Options, is_text: bool, reads_escapes: bool) -> Rules:
     rules = Rules(options.switches(), is_text, reads_escapes, options.layers or MAX_LAYERS, bool(options.layers))
     if reads_escapes:
         _fill(rules.parameters, np.frombuffer(options.parameter_spellings(), np.uint8))
+    else:
+        rules.switches.repair = Repair.OFF
     candidates = _candidates(options.charsets)
     rules.candidates, rules.candidate_count = (*candidates,), len(candidates)
     rules.as_written = _candidate("utf-8", Role.LISTED, 0)

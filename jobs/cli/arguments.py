@@ -55,6 +55,7 @@ _DECODING = {
     "--structure": _flag("auto (default) keeps addresses and JSON intact; none takes a value as one text", "RULE"),
     "--parameter": _flag("replace each address with the first of these parameters that it has", "A,B", type=_names),
     "--layers": _flag("remove at most this many layers of escapes, and keep the rest", "N", type=int),
+    "--repair": _flag("which mojibake to repair: decoded (default), all or off", "WHICH"),
     "--config": _flag("settings, which flags override", "FILE.toml"),
 }
 _RUN = {

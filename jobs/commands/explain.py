@@ -20,7 +20,8 @@ def explain_value(value: str, columns: Columns) -> None:
 def _lines(explanation: Explanation) -> Iterator[str]:
     for step in explanation.steps:
         yield f"Layer {step.layer}, {step.kind}{step.place and f' in {step.place}'}: {step.source}"
-        yield f"  bytes: {step.data.hex(' ').upper()}"
+        if step.data:
+            yield f"  bytes: {step.data.hex(' ').upper()}"
         listed = [reading for reading in step.readings if reading.listed]
         decoys = [reading for reading in step.readings if not reading.listed and not reading.problem]
         rows = [

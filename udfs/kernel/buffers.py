@@ -3,7 +3,7 @@
 from typing import Annotated, NamedTuple, TypeAlias
 
 Bytes: TypeAlias = Annotated[memoryview, "uint8"]
-Outcomes: TypeAlias = Annotated[memoryview, "uint16"]
+Outcomes: TypeAlias = Annotated[memoryview, "uint32"]
 Offsets: TypeAlias = Annotated[memoryview, "int64"]
 ShortOffsets: TypeAlias = Annotated[memoryview, "int32"]
 # A unit is one byte of unescaped input, plus flags that say how it was written.
@@ -20,6 +20,7 @@ class Scratch(NamedTuple):
 
     units: Units
     origins: ShortOffsets  # Where in the text each unit starts, and then where the last one ends.
+    spare: Units  # For the bytes behind each misreading that is tried.
 
 
 def has_room(size: int, draft: Bytes, output: Bytes) -> bool:

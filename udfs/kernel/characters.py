@@ -59,6 +59,14 @@ def read_other_utf8(units: Units, at: int) -> tuple[int, int]:
     return code, width
 
 
+def is_utf8(units: Units) -> bool:
+    at = code = 0
+    while at < len(units) and code >= 0:
+        code, width = read_utf8(units, at)
+        at += width
+    return code >= 0
+
+
 def read_table(table: CodeTable, units: Units, at: int) -> tuple[int, int]:
     lead = units[at] & BYTE
     code = table.characters[lead]

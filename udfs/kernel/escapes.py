@@ -38,7 +38,7 @@ class Token(NamedTuple):
 
 def unescape(text: Bytes, context: Context, scratch: Scratch) -> tuple[int, int, int]:
     """Return the number of units, the traits, and the oddness: a penalty for escapes that no encoder would write."""
-    units, origins = scratch
+    units, origins, _ = scratch
     count = traits = oddness = at = 0
     while at < len(text):
         token = read_token(text, at, context, units[count - 1] if count else BARE, traits)

@@ -18,6 +18,8 @@ class Seen(IntEnum):
     STRING = 1
     STRING_END = 2
     PARAMETER = 3
+    MISREADING = 4
+    REPAIR = 5
 
 
 def inlined(function: Function) -> Function:

@@ -30,7 +30,7 @@ def judge(tables: Tables, rules: Rules, units: Units, context: Context, traits: 
         verdict = first_fit(tables, rules, units, context, traits)
         if verdict.outcome:
             return verdict
-    outcome, listed, best = best_listed(tables, rules, units, context, traits)
+    outcome, listed, best = best_listed(tables, rules, units, context, traits, UNLIMITED, False)
     winner, cost = listed, best.cost
     if traits & Trait.HIGH and tie_break != TieBreak.ORDER:
         winner, cost = try_decoys(tables, rules, units, context, listed, best)
@@ -55,13 +55,15 @@ def first_fit(tables: Tables, rules: Rules, units: Units, context: Context, trai
     return Verdict(0, 0, weights.NEVER)
 
 
-def best_listed(tables: Tables, rules: Rules, units: Units, context: Context, traits: int) -> tuple[int, int, Score]:
-    """The outcome, place and score of the cheapest listed candidate, damaged or not."""
-    winner, best = 0, Score(UNLIMITED, 0, -1)
+def best_listed(
+    tables: Tables, rules: Rules, units: Units, context: Context, traits: int, limit: int, only_utf8: bool
+) -> tuple[int, int, Score]:
+    """The outcome, place and score of the cheapest listed candidate, damaged or not, if any is under the limit."""
+    winner, best = 0, Score(limit, 0, -1)
     displaced_cost = weights.NEVER  # Of an earlier candidate that fits and gives another text.
     has_fit = overruled = False
     for place in range(rules.candidate_count):
-        if not is_listed(rules.candidates[place], traits):
+        if not is_listed(rules.candidates[place], traits) or (only_utf8 and rules.candidates[place].form != Form.UTF8):
             continue
         rival = score(tables, rules.candidates[place], units, context, best.cost - 1)
         if rival.cost < best.cost:

@@ -1,4 +1,4 @@
-"""What became of a value, packed into 16 bits: a charset, a reason and flags.
+"""What became of a value, packed into one number: a charset, a reason and flags.
 
 The charset is a place in `charsets.NAMES`. With `UNLISTED_CHARSET` it is the likely one. Zero is a plain value.
 """
@@ -9,7 +9,7 @@ CHARSET_BITS = 0x001F
 REASON_SHIFT = 5
 REASON_BITS = 0x01E0
 CHANGED = 0x0200
-GUESS_BITS = 0xFC00
+GUESS_BITS = 0x1FC00
 PLAIN = 0
 
 
@@ -25,6 +25,7 @@ class Reason(IntEnum):
     UNMAPPABLE = 7 << REASON_SHIFT
     TOO_MANY_LAYERS = 8 << REASON_SHIFT
     TOO_LONG = 9 << REASON_SHIFT
+    LOST_TEXT = 10 << REASON_SHIFT
 
 
 # Two more values of the reason field, which are not refusals.
@@ -41,3 +42,4 @@ class Guess(IntEnum):
     CHARSET_BY_PLAUSIBILITY = 0x2000
     BOM_DROPPED = 0x4000
     ESCAPE_KEPT_AS_TEXT = 0x8000
+    REPAIRED = 0x10000

@@ -10,11 +10,14 @@ from decant.udfs.kernel.buffers import GROWTH, Bytes, Scratch, copy, has_room
 from decant.udfs.kernel.hooks import Seen, observe
 from decant.udfs.kernel.json_text import ESCAPE_GROWTH, escape_string, next_string, unescape_string
 from decant.udfs.kernel.layer import decode_layer, merge
+from decant.udfs.kernel.mending import may_need_repair, mend
 from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, PLAIN, REASON_BITS, Guess, Reason
 from decant.udfs.kernel.structure import Shape, shape_of
 from decant.udfs.kernel.syntax import BACKSLASH, PERCENT, PLUS, Trait, blank_out, holds
 from decant.udfs.kernel.tables import Rules, Tables
 from decant.udfs.options import MAX_JSON_IN_JSON, MAX_VALUE_BYTES, OnIllegal, Plus, Splitting
+
+MOST_REPAIRS = 8  # Each shortens the text, but a hostile one could ask for very many.
 
 
 class Peeling(NamedTuple):
@@ -24,43 +27,53 @@ class Peeling(NamedTuple):
     documents: int  # How many JSON documents lie around the text.
     plus: int
     is_field: bool  # The text was cut out of an address, whose layer is removed whatever the text looks like.
+    is_open: bool  # Whether bare text may be repaired: it came out of escapes, or the user asked for all.
 
 
 def peel_layers(
     tables: Tables, rules: Rules, state: Peeling, outcome: int, size: int, draft: Bytes, scratch: Scratch, output: Bytes
 ) -> tuple[int, int]:
     """Decode the first `size` bytes of the draft again and again, and leave the plain text there."""
-    (layers, documents, plus, is_field), changed = state, outcome & CHANGED
-    while layers or not rules.keeps_deeper_layers:
+    (layers, documents, plus, is_field, is_open), changed, repairs = state, outcome & CHANGED, 0
+    while True:
         text = draft[:size]
-        if not (holds(text, PERCENT, PERCENT) or holds(text, BACKSLASH, BACKSLASH) or plus == Plus.SPACE):
-            break
+        has_escapes = holds(text, PERCENT, PERCENT) or holds(text, BACKSLASH, BACKSLASH) or plus == Plus.SPACE
+        if not has_escapes and not (is_open and may_need_repair(tables, rules, text, scratch.units)):
+            return outcome | changed, size
         is_one_text = is_field or rules.switches.structure == Splitting.NONE
         shape = Shape.TEXT if is_one_text else shape_of(text, False, scratch.units)
+        deepest = layers if rules.keeps_deeper_layers else MAX_VALUE_BYTES
+        step = written = 0
         if shape >= Shape.JSON:
-            inner = Peeling(layers, documents + 1, plus, False)
+            inner = Peeling(layers, documents + 1, plus, False, is_open)
             step, written = peel_strings(tables, rules, inner, size, draft, scratch, output)
-        else:
-            deepest = layers if rules.keeps_deeper_layers else MAX_VALUE_BYTES
+        elif has_escapes and deepest:
             step, written = decode_layer(tables, rules, text, shape, plus, deepest, scratch, output)
+            if step & CHARSET_BITS and not step & REASON_BITS:
+                if not layers:
+                    return Reason.TOO_MANY_LAYERS, 0
+                step |= Guess.SEVERAL_LAYERS if layers < state.layers else 0
+                layers, is_open = layers - 1, is_open or shape == Shape.TEXT
+            elif plus == Plus.SPACE and shape == Shape.TEXT and blank_out(PLUS, text):
+                outcome, changed = merge(rules, outcome, rules.ascii_charset | Guess.PLUS_AS_SPACE), CHANGED
+        if shape < Shape.JSON and not step & (CHARSET_BITS | REASON_BITS) and rules.switches.repair:
+            outcome, repairs = merge(rules, outcome, step), repairs + 1
+            if repairs <= MOST_REPAIRS:
+                step, written = mend(
+                    tables, rules, text, 0 if shape == Shape.TEXT else deepest, is_open, scratch, output
+                )
         if step & REASON_BITS:
             return step, written
         if not step & CHARSET_BITS:
-            if plus == Plus.SPACE and shape == Shape.TEXT and blank_out(PLUS, text):
-                step, changed = step | rules.ascii_charset | Guess.PLUS_AS_SPACE, CHANGED
             return merge(rules, outcome, step) | changed, size
-        if not layers or shape == Shape.DEEP_JSON:
+        if shape == Shape.DEEP_JSON:
             return Reason.TOO_MANY_LAYERS, 0
         if not has_room(written, draft, output):
             return NO_ROOM, written
-        size, changed = copy(output[:written], draft), CHANGED
-        outcome = merge(rules, outcome, step | Guess.SEVERAL_LAYERS if layers < state.layers else step)
+        outcome, changed, size = merge(rules, outcome, step), CHANGED, copy(output[:written], draft)
         if shape == Shape.JSON:  # Its strings are plain now.
-            break
-        layers, is_field = layers - 1, False
-        if plus == Plus.SPACE:  # From here on, a + may be a decoded %2B.
-            plus = Plus.AUTO
-    return outcome | changed, size
+            return outcome | (Guess.SEVERAL_LAYERS if layers < state.layers else 0) | changed, size
+        is_field, plus = False, Plus.AUTO if plus == Plus.SPACE else plus  # From here on, a + may be a decoded %2B.
 
 
 def peel_strings(
@@ -71,6 +84,7 @@ def peel_strings(
     if state.documents > MAX_JSON_IN_JSON:
         return (Reason.TOO_MANY_LAYERS if holds(text, PERCENT, PERCENT) else PLAIN), 0
     triggers = Trait.ESCAPING if state.plus == Plus.SPACE else Trait.BARE_PERCENT | Trait.BARE_BACKSLASH
+    triggers |= Trait.BARE_HIGH | Trait.BEFORE_FIELD if state.is_open else 0
     start, end, traits = next_string(text, 0)
     while start < size:
         if traits & triggers:

@@ -7,6 +7,7 @@ from decant.udfs.kernel import weights
 from decant.udfs.kernel.buffers import BYTE, Bytes, Units
 from decant.udfs.kernel.characters import CUT, read_table, read_utf8, write_utf8
 from decant.udfs.kernel.hooks import inlined
+from decant.udfs.kernel.misreading import Suspicion, next_suspicion
 from decant.udfs.kernel.outcomes import Guess
 from decant.udfs.kernel.plausibility import pair_bonus, stand_in
 from decant.udfs.kernel.syntax import (
@@ -76,7 +77,7 @@ def unescape_tidy(text: Bytes, context: Context, untidy: int, plus: int, units: 
 
 @inlined
 def decode_clear_units(tables: Tables, rules: Rules, units: Units, traits: int, output: Bytes) -> tuple[int, int]:
-    size, evidence = transcode_utf8(rules.utf8, units, output)
+    size, evidence = transcode_utf8(tables, rules, units, output)
     if size == NOT_UTF8 and rules.double_byte.charset:
         return decode_clear_double_byte(tables, rules.double_byte, units, output)
     if size >= 0 and not traits & Trait.HIGH:
@@ -85,19 +86,21 @@ def decode_clear_units(tables: Tables, rules: Rules, units: Units, traits: int, 
     return (rules.utf8.charset if is_clear else UNCLEAR), size
 
 
-def transcode_utf8(shortcut: Shortcut, units: Units, output: Bytes) -> tuple[int, int]:
-    """Return the size and the evidence. The size is UNCLEAR for UTF-8 that may be cut or damaged, or else NOT_UTF8."""
+def transcode_utf8(tables: Tables, rules: Rules, units: Units, output: Bytes) -> tuple[int, int]:
+    """Return the size and the evidence. The size is UNCLEAR for UTF-8 that may be cut or garbled, or else NOT_UTF8."""
+    suspicion: int = Suspicion.ASCII
     evidence = size = at = 0
     has_long_character = False
     while at < len(units):
         code, width = read_utf8(units, at)
         if code < 0:
             return (UNCLEAR if code == CUT or has_long_character else NOT_UTF8), 0
-        evidence += shortcut.evidence[stand_in(code)]
+        evidence += rules.utf8.evidence[stand_in(code)]
+        suspicion = next_suspicion(tables.misreadings, suspicion, code)
         has_long_character |= width > 2
         size = write_utf8(code, output, size)
         at += width
-    return size, evidence
+    return (UNCLEAR if suspicion < Suspicion.ASCII and rules.switches.repair else size), evidence
 
 
 def decode_clear_double_byte(tables: Tables, shortcut: Shortcut, units: Units, output: Bytes) -> tuple[int, int]:

@@ -3,9 +3,9 @@
 from typing import Annotated, NamedTuple
 
 from decant.udfs.kernel.buffers import Bytes
-from decant.udfs.kernel.syntax import BACKSLASH, NUL, PERCENT, PLUS
+from decant.udfs.kernel.syntax import BACKSLASH, HASH, NUL, PERCENT, PLUS
 from decant.udfs.kernel.tables import Rules
-from decant.udfs.options import MAX_VALUE_BYTES, Plus
+from decant.udfs.options import MAX_VALUE_BYTES, Plus, Repair
 
 WINDOW_BYTES = 4096  # The batch is marked one window at a time, so the marks stay in the processor's cache.
 LOOK_BEHIND = 3  # In UTF-8, a lead byte is at most this far before its last continuation byte.
@@ -49,14 +49,16 @@ def next_suspect(rules: Rules, data: Bytes, at: int, marked: int, marks: Marks) 
 
 
 def mark_window(rules: Rules, data: Bytes, start: int, flags: Bytes) -> None:
-    marks_plus, marks_all_high = rules.switches.plus == Plus.SPACE, not rules.is_text or rules.has_target
+    marks_plus, repairs = rules.switches.plus == Plus.SPACE, rules.switches.repair == Repair.ALL
+    marks_all_high, other_trigger = not rules.is_text or rules.has_target or repairs, HASH if repairs else PERCENT
     unchecked = max(0, LOOK_BEHIND - start)  # The first bytes of a batch have nothing behind them.
     for at in range(unchecked):
         flags[at] = 1
     piece = data[start + unchecked - LOOK_BEHIND : start + WINDOW_BYTES]
     for at in range(len(piece) - LOOK_BEHIND):  # This has no branches, so it compiles to vector instructions.
         byte = piece[at + 3]
-        is_trigger = (byte == PERCENT) | (byte == BACKSLASH) | (byte == NUL) | marks_plus & (byte == PLUS)
+        is_trigger = (byte == PERCENT) | (byte == BACKSLASH) | (byte == NUL) | (byte == other_trigger)
+        is_trigger |= marks_plus & (byte == PLUS)
         is_broken = breaks_utf8(piece[at], piece[at + 1], piece[at + 2], byte)
         flags[unchecked + at] = is_trigger | marks_all_high & (byte >= 0x80) | is_broken
 

@@ -1,7 +1,7 @@
 """What the kernel reads and never writes: `Tables`, which all calls share, and `Rules`, made from the options."""
 
 from collections.abc import Sequence
-from ctypes import Structure, c_int32, c_uint8, c_uint16
+from ctypes import Structure, c_int32, c_uint8, c_uint16, c_uint32
 from enum import IntEnum
 from typing import Annotated
 
@@ -73,8 +73,18 @@ class CodeTable(Structure):
 
 
 @record
+class Misreadings(Structure):
+    """For each character: the byte or bytes that give it when they are misread, or zero; and its `Suspicion` moves."""
+
+    latin: Annotated[Sequence[int], c_uint8 * BMP]
+    gbk: Annotated[Sequence[int], c_uint16 * BMP]
+    moves: Annotated[Sequence[int], c_uint32 * BMP]
+
+
+@record
 class Tables(Structure):
     model: Model
+    misreadings: Misreadings
     charsets: Annotated[Sequence[CodeTable], CodeTable * len(NAMES)]  # Each is filled when rules first need it.
 
 

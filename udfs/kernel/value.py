@@ -6,7 +6,7 @@ Each step returns an outcome and the size of its text. With `NO_ROOM`, the size 
 from decant.udfs.charsets import NAMES
 from decant.udfs.kernel.addresses import NOWHERE
 from decant.udfs.kernel.buffers import Bytes, Scratch, Units, as_units, copy, has_room
-from decant.udfs.kernel.characters import read_utf8
+from decant.udfs.kernel.characters import is_utf8, read_utf8
 from decant.udfs.kernel.hooks import Seen, observe
 from decant.udfs.kernel.layer import decode_layer, merge
 from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, NULL, PLAIN, REASON_BITS, Guess, Reason
@@ -17,7 +17,7 @@ from decant.udfs.kernel.stretch import decode_raw_bytes
 from decant.udfs.kernel.structure import Shape
 from decant.udfs.kernel.syntax import NUL, PERCENT, Context, Trait, blank_out, holds
 from decant.udfs.kernel.tables import BMP, Rules, Tables
-from decant.udfs.options import MAX_VALUE_BYTES, OnIllegal, Plus
+from decant.udfs.options import MAX_VALUE_BYTES, OnIllegal, Plus, Repair
 
 NOT_ONE_LAYER = UNTIDY | Trait.NESTED | Trait.STRUCTURAL
 UTF8 = NAMES.index("utf-8")
@@ -39,7 +39,7 @@ def decode_value(
         if outcome != UNCLEAR:
             observe(Seen.STRETCH, value, 0, len(value), context, outcome, output[:size])
             return outcome | CHANGED, size
-    state = Peeling(rules.layers, 0, rules.switches.plus, False)
+    state = Peeling(rules.layers, 0, rules.switches.plus, False, rules.switches.repair == Repair.ALL)
     return decode_unclear_value(tables, rules, value, state, draft, scratch, output)
 
 
@@ -61,7 +61,13 @@ def decode_parameter(
     if start == NOWHERE:
         return (NULL if layers or rules.keeps_deeper_layers or not may_hide_fields(text) else Reason.TOO_MANY_LAYERS), 0
     observe(Seen.PARAMETER, text, start)
-    state = Peeling(layers, 0, Plus.KEEP if rules.switches.plus == Plus.KEEP else Plus.SPACE, True)
+    state = Peeling(
+        layers,
+        0,
+        Plus.KEEP if rules.switches.plus == Plus.KEEP else Plus.SPACE,
+        True,
+        outer != PLAIN or rules.switches.repair == Repair.ALL,
+    )
     outcome, size = decode_unclear_value(tables, rules, text[start:end], state, draft, scratch, output)
     return (outcome if outcome & REASON_BITS else merge(rules, outer, outcome) | CHANGED), size
 
@@ -99,16 +105,10 @@ def make_text(
         return outcome, 0
     if not has_room(size, draft, output):
         return NO_ROOM, size
-    is_changed = outcome & (Guess.REPLACED_BYTE | Guess.BOM_DROPPED) != 0 or outcome & CHARSET_BITS != UTF8
+    is_changed = (
+        outcome & (Guess.REPLACED_BYTE | Guess.BOM_DROPPED | Guess.REPAIRED) != 0 or outcome & CHARSET_BITS != UTF8
+    )
     return (outcome | CHANGED if is_changed else outcome), copy(output[:size], draft)
-
-
-def is_utf8(units: Units) -> bool:
-    at = code = 0
-    while at < len(units) and code >= 0:
-        code, width = read_utf8(units, at)
-        at += width
-    return code >= 0
 
 
 def is_encodable(rules: Rules, units: Units) -> bool:

@@ -57,6 +57,15 @@ CUT_AFTER_TEXT = 8 * BIT  # A final % after plain text, as in "%admin%", which i
 PERCENTAGE = 14 * BIT  # A percentage followed by a number, as in "76%27元".
 PRINTF_FIELD = 16 * BIT  # A format field such as "%02d".
 
+# Repairing mojibake
+
+# Penalties for the account that the text was misread. They keep "3楼" from becoming "3¥".
+MISREAD_AS_LATIN = 8 * BIT
+MISREAD_AS_GBK = 12 * BIT
+# A further penalty if the original was not UTF-8. Unlike UTF-8, GBK fits most accented words by chance.
+MISREAD_OTHER_CHARSET = 8 * BIT
+LOST_CHARACTER = 10 * BIT  # The cost of a character that lost bytes to a question mark.
+
 # Shortcuts, which save time
 
 # The least that a byte is assumed to cost, so that a hopeless decoy stops early. Real text averages about four bits.

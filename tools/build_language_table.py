@@ -3,41 +3,31 @@
 pip install -r requirements/tools.in && python -m tools.build_language_table
 """
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from importlib import resources
-from itertools import pairwise
+from collections.abc import Iterator
 from math import log2
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import regex
-import wordfreq
-from babel import localedata
 from numpy.typing import NDArray
-from opencc import OpenCC
 
 from decant.udfs.charsets import Language
 from decant.udfs.kernel import plausibility
-from decant.udfs.kernel.tables import PAIR_SLOT_BITS, Kind
+from decant.udfs.kernel.tables import BMP, CLASS_COUNT, PAIR_SLOT_BITS, Kind
 from decant.udfs.kernel.weights import BIT
-from decant.udfs.language_model import TABLE_FILE, UNKNOWN_PAIR, script_of
+from decant.udfs.language_model import TABLE_FILE, UNKNOWN_PAIR, UNKNOWN_TRIPLE, script_of
 from tools import repertoire
-
-Words = Mapping[str, float]
+from tools.character_classes import BOUNDARY, find_classes
+from tools.word_lists import Words, alphabetic_words, blend, cjk_words, cldr_words
 
 
 class Bonus(NamedTuple):
     worth: float
     bits: float
-    first: int
-    second: int
+    run: str  # Two or three characters.
 
 
-# Log values are names and labels, not running text, so common words count for less than their frequency.
-DAMPING = 0.6
 # The weight of each language within its alphabet.
 ALPHABETS = {
     Kind.LATIN: {
@@ -50,14 +40,19 @@ ALPHABETS = {
     Kind.ARMENIAN: {},
     Kind.HEBREW: {"he": 1},
     Kind.ARABIC: {"ar": 3, "fa": 2, "ur": 1},
+    Kind.THAI: {"th": 1},
 }
 # The share of an alphabet's words that come from CLDR, which has the many languages that wordfreq lacks.
 CLDR_SHARE = 0.3
-CLDR_NAMES = ("territories", "languages", "scripts", "currency_names", "unit_display_names", "date_fields", "months")
 # Each kind of Chinese borrows a little from the other. In Unicode any language may come.
 MIXTURES = {
     Language.SIMPLIFIED_CHINESE: {Language.SIMPLIFIED_CHINESE: 0.97, Language.TRADITIONAL_CHINESE: 0.03},
     Language.TRADITIONAL_CHINESE: {Language.TRADITIONAL_CHINESE: 0.98, Language.SIMPLIFIED_CHINESE: 0.02},
+    Language.CHINESE_NAMES: {
+        Language.CHINESE_NAMES: 0.7,
+        Language.SIMPLIFIED_CHINESE: 0.2,
+        Language.TRADITIONAL_CHINESE: 0.1,
+    },
     Language.JAPANESE: {Language.JAPANESE: 1},
     Language.KOREAN: {Language.KOREAN: 1},
     Language.ANY: {
@@ -72,71 +67,36 @@ FOREIGN_TO_CJK = 7
 # A sentence in Latin letters with one Chinese character in it is more likely Latin-1 than Chinese.
 ASCII_IN_CJK = 0.25
 LISTED_PAIR_BONUS = 7
-MOST_BONUSES = 200_000
-
-
-def blend(parts: Iterable[tuple[Words, float]]) -> Counter[str]:
-    """Damp each word list, scale it to its weight, and add them up."""
-    blended: Counter[str] = Counter()
-    for words, weight in parts:
-        scale = weight / sum(frequency**DAMPING for frequency in words.values())
-        blended.update({word: frequency**DAMPING * scale for word, frequency in words.items()})
-    return blended
-
-
-def alphabetic_words(language: str) -> Words:
-    """wordfreq folds away ς, ß and Romanian's older ş and ţ, so put them back where they are likely."""
-    words = {re.sub("σ$", "ς", word): share for word, share in wordfreq.get_frequency_dict(language, "small").items()}
-    if language == "de":
-        sharp = re.compile("([aouöü]|ei|ie)ss")
-        words |= {sharp.sub(r"\1ß", word): share / 4 for word, share in words.items() if sharp.search(word)}
-    if language == "ro":
-        cedillas = str.maketrans("șț", "şţ")
-        words |= {word.translate(cedillas): share / 4 for word, share in words.items() if {*word} & {*"șț"}}
-    return words
-
-
-def cldr_words() -> Counter[str]:
-    """The words in the names of places, languages, units and dates, with the number of locales that use each."""
-    words: Counter[str] = Counter()
-    for locale in sorted(localedata.locale_identifiers()):
-        data = localedata.load(locale, merge_inherited=False)
-        text = " ".join(string for section in CLDR_NAMES for string in strings_in(data.get(section)))
-        words.update(sorted(set(regex.findall(r"[\p{L}\p{M}]{2,}", text.replace("İ", "i").lower()))))
-    return words
-
-
-def strings_in(data: object) -> list[str]:
-    if isinstance(data, dict):
-        return [string for value in data.values() for string in strings_in(value)]
-    return [data] if isinstance(data, str) else []
-
-
-def cjk_words() -> dict[Language, Counter[str]]:
-    lines = resources.files("wordfreq").joinpath("data/jieba_zh_orig.txt").read_text("utf-8").splitlines()
-    dictionary = {word: float(count) for word, count, _ in map(str.split, lines)}  # Rich in names and places.
-    simplified = blend([(wordfreq.get_frequency_dict("zh", "large"), 0.6), (dictionary, 0.4)])
-    traditional: Counter[str] = Counter()
-    converted = OpenCC("s2tw").convert("\n".join(simplified)).split("\n")
-    for word, weight in zip(converted, simplified.values(), strict=True):
-        traditional[word] += weight
-    return {
-        Language.SIMPLIFIED_CHINESE: simplified,
-        Language.TRADITIONAL_CHINESE: traditional,
-        Language.JAPANESE: blend([(wordfreq.get_frequency_dict("ja", "large"), 1)]),
-        Language.KOREAN: blend([(wordfreq.get_frequency_dict("ko", "small"), 1)]),
-    }
+MOST_BONUSES = 600_000
+# Scripts whose characters are grouped together: the weight of each language, and the number of classes.
+CLASSES = [
+    (
+        {
+            Language.SIMPLIFIED_CHINESE: 0.4,
+            Language.CHINESE_NAMES: 0.15,
+            Language.TRADITIONAL_CHINESE: 0.3,
+            Language.JAPANESE: 0.15,
+        },
+        160,
+    ),
+    ({Language.KOREAN: 1}, 90),
+]
+# The share of unknown pairs that follow their classes. The others span two words, or are chance.
+FOLLOW_CLASSES = 0.85
+# In bits: Korean has spaces between its words, which Chinese and Japanese seldom have.
+KOREAN_SPACE_BONUS = 2
 
 
 def count(words: Words, script: Kind, kinds: NDArray[np.uint8]) -> Counter[str]:
-    """The share of each run of one or two characters of a script. In an alphabet, spaces mark a word's ends."""
+    """The share of each run of up to three characters of a script. Spaces mark a word's ends."""
     own = {chr(code) for code, kind in enumerate(kinds) if script_of(Kind(kind)) == script}
     runs: Counter[str] = Counter()
     for word, weight in words.items():
-        if own.issuperset(word):
-            spelling = word if script == Kind.CJK else f" {word} "
-            for run in [*spelling.removeprefix(" "), *map("".join, pairwise(spelling))]:
-                runs[run] += weight
+        if word and own.issuperset(word):
+            spelling = f" {word} "
+            for size in (1, 2) if script == Kind.CJK else (1, 2, 3):
+                for start in range(size == 1, len(spelling) - size + 1):
+                    runs[spelling[start : start + size]] += weight
     total = sum(weight for run, weight in runs.items() if len(run) == 1)
     return Counter({run: weight / total for run, weight in runs.items()})
 
@@ -146,28 +106,68 @@ def scaled(runs: Counter[str], factor: float) -> Counter[str]:
 
 
 def shares(runs: Counter[str]) -> NDArray[np.float64]:
-    table = np.zeros(0x10000)
+    table = np.zeros(BMP)
     for run, share in runs.items():
         if len(run) == 1 and run != " ":
             table[ord(run)] = share
     return table / table.sum()
 
 
-def bonuses(runs: Counter[str], script: Kind) -> Iterator[Bonus]:
+def class_tables(runs: dict[Language, Counter[str]], kinds: NDArray[np.uint8]) -> dict[str, NDArray[np.generic]]:
+    """Class 0 says nothing, and class 1 is a space or the edge of a value."""
+    classes, bits, offset = np.zeros((2, BMP), np.uint8), np.zeros((CLASS_COUNT, CLASS_COUNT)), 1
+    for mixture, size in CLASSES:
+        mixed = sum((scaled(runs[language], weight) for language, weight in mixture.items()), Counter[str]())
+        *sides, affinity = find_classes(Counter({run: n for run, n in mixed.items() if len(run) == 2}), size)
+        places = np.append(1, offset + np.arange(1, size))
+        for table, side in zip(classes, sides, strict=True):
+            table[list(side)] = places[list(side.values())]
+        # Inside a value, a character that ends a word may be followed by any that starts one.
+        ends = np.outer(affinity[:, 0], affinity[0]) * mixed[" "]
+        affinity[1:, 1:] += ends[1:, 1:]
+        bits[np.ix_(places, places)] = np.log2(FOLLOW_CLASSES * affinity + 1 - FOLLOW_CLASSES)
+        offset += size - 1
+    classes[:, kinds == Kind.EDGE] = classes[:, [BOUNDARY]]
+    classes[:, BOUNDARY] = CLASS_COUNT - 1
+    bits[1, 1], bits[-1], bits[:, -1] = 0, bits[1], bits[:, 1]
+    bits[[1, 1, -1, -1], [1, -1, 1, -1]] = 0
+    bits[places[1:], -1] += KOREAN_SPACE_BONUS
+    return {"classes": classes, "affinities": np.round(BIT * bits).astype(np.int8)}
+
+
+def cjk_bonuses(runs: Counter[str], tables: dict[str, NDArray[np.generic]]) -> Iterator[Bonus]:
     """How many bits likelier the second character of each pair is than it would be in an unknown pair."""
-    unknown = 2 ** -UNKNOWN_PAIR[script]
-    known = 0.8 if script == Kind.CJK else 1 - unknown  # Chinese words are short, so most pairs span two of them.
+    (firsts, seconds), affinities = tables["classes"].tolist(), (2 ** (tables["affinities"] / BIT)).tolist()
+    for run, share in runs.items():
+        if len(run) == 2 and " " not in run:
+            unknown = 2 ** -UNKNOWN_PAIR[Kind.CJK] * affinities[firsts[ord(run[0])]][seconds[ord(run[1])]]
+            bits = log2(1 + 0.8 * share / runs[run[0]] / (unknown * runs[run[1]] / (1 - runs[" "])))
+            yield Bonus(share * bits, bits, run)
+
+
+def letter_bonuses(runs: Counter[str], script: Kind) -> Iterator[Bonus]:
+    """The same for letters, after one letter and after two. Three ASCII letters are the same in every reading."""
+    unknown, unknown_triple = 2 ** -UNKNOWN_PAIR[script], 2**-UNKNOWN_TRIPLE
+
+    def after_one(pair: str) -> float:
+        return (1 - unknown) * runs[pair] / runs[pair[0]] + unknown * runs[pair[1]]
+
     for run, share in runs.items():
         if len(run) == 2:
-            bits = log2(1 + known * share / runs[run[0]] / (unknown * runs[run[1]]))
-            yield Bonus(share * bits + (script != Kind.CJK), bits, ord(run[0]), ord(run[1]))
+            yield Bonus(1, log2(after_one(run) / (unknown * runs[run[1]])), run)
+        elif len(run) == 3 and not run.isascii():
+            bits = log2(1 + (1 - unknown_triple) * share / runs[run[:2]] / (unknown_triple * after_one(run[1:])))
+            yield Bonus(share * bits * (10 if script == Kind.LATIN else 1), bits, run)
 
 
 def pair_table(every_bonus: list[Bonus]) -> NDArray[np.uint16]:
-    """Where two pairs want one slot, the one worth more keeps it."""
+    """Where two runs want one slot, the one worth more keeps it. A run of several languages has its best bonus."""
+    best: dict[str, Bonus] = {}
+    for bonus in sorted(every_bonus):
+        best[bonus.run] = bonus
     table = np.zeros(1 << PAIR_SLOT_BITS, np.uint16)
-    for _, bits, first, second in sorted(every_bonus, reverse=True)[:MOST_BONUSES]:
-        slot, check = plausibility.pair_slot(first, second)
+    for _, bits, run in sorted(best.values(), reverse=True)[:MOST_BONUSES]:
+        slot, check = plausibility.run_slot(*map(ord, run.rjust(3, "\0")))
         units = min(round(bits * BIT / plausibility.PAIR_BONUS_UNIT), (1 << plausibility.PAIR_BONUS_BITS) - 1)
         if units and not table[slot]:
             table[slot] = check << plausibility.PAIR_BONUS_BITS | units
@@ -177,27 +177,28 @@ def pair_table(every_bonus: list[Bonus]) -> NDArray[np.uint16]:
 def build() -> dict[str, NDArray[np.generic]]:
     kinds, folds = repertoire.kinds(), repertoire.folds()
     cldr = blend([(cldr_words(), 1)])
-    every_bonus = [Bonus(1, LISTED_PAIR_BONUS, *map(ord, pair)) for pair in repertoire.listed_pairs()]
-    letters, cjk = np.zeros(0x10000), {}
+    every_bonus = [Bonus(2, LISTED_PAIR_BONUS, "".join(pair)) for pair in repertoire.listed_pairs()]
+    letters = np.zeros(BMP)
     for script, languages in ALPHABETS.items():
         words = blend((alphabetic_words(language), weight) for language, weight in languages.items())
         cldr_share = CLDR_SHARE if words else 1
         runs = scaled(count(words, script, kinds), 1 - cldr_share) + scaled(count(cldr, script, kinds), cldr_share)
         letters += shares(runs)[folds]
-        every_bonus += bonuses(runs, script)
+        every_bonus += letter_bonuses(runs, script)
     letters[ord("İ")] = letters[ord("ı")]  # It folds to i, but only Turkic languages have it.
-    for language, words in cjk_words().items():
-        runs = count(words, Kind.CJK, kinds)
-        cjk[language] = shares(runs)
-        every_bonus += bonuses(runs, Kind.CJK)
+    cjk = {language: count(words, Kind.CJK, kinds) for language, words in cjk_words().items()}
+    tables = class_tables(cjk, kinds)
+    for runs in cjk.values():
+        every_bonus += cjk_bonuses(runs, tables)
 
-    foreignness = (kinds >= Kind.LATIN) * np.where(np.arange(0x10000) < 0x80, ASCII_IN_CJK, FOREIGN_TO_CJK)
-    costs = np.zeros((len(Language), 0x10000), np.uint8)
+    foreignness = (kinds >= Kind.LATIN) * np.where(np.arange(BMP) < 0x80, ASCII_IN_CJK, FOREIGN_TO_CJK)
+    costs = np.zeros((len(Language), BMP), np.uint8)
     for language, mixture in MIXTURES.items():
-        seen = letters + sum(cjk[part] * weight for part, weight in mixture.items())
+        seen = letters + sum(shares(cjk[part]) * weight for part, weight in mixture.items())
         bits = -np.log2(seen + 2.0 ** -repertoire.ceilings(language))
         costs[language] = np.round(BIT * (bits.clip(0) + foreignness * (language != Language.ANY)))
-    return {"kinds": kinds, "folds": folds, "costs": costs, "pairs": pair_table(every_bonus)}
+    pairs, ornaments = pair_table(every_bonus), repertoire.ornaments()
+    return tables | {"kinds": kinds, "folds": folds, "costs": costs, "pairs": pairs, "ornaments": ornaments}
 
 
 if __name__ == "__main__":

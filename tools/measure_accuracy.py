@@ -71,7 +71,7 @@ def read_labels(folders: Iterable[Path]) -> dict[str, list[str]]:
 
 
 def is_label(text: str) -> bool:
-    looks_encoded = re.search(r"^/|://|%[0-9A-Fa-f]{2}|\ufffd", text)
+    looks_encoded = re.search(r"^/|://|%[0-9A-Fa-f]{2}|\ufffd|&#|\\u", text)
     return 0 < len(text) <= LONGEST_LABEL and text.isprintable() and not text.isascii() and not looks_encoded
 
 

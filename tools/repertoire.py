@@ -21,7 +21,7 @@ _EVERY = "".join(map(chr, range(0x10000)))
 _KINDS = {
     Kind.OTHER_LETTER: r"[[\p{L}\p{M}\p{Nd}]--[\p{Script=Common}\p{Script=Inherited}]]",
     Kind.ACCENT: r"[\u0300-\u036F]",
-    Kind.LATIN: r"[[\p{Latin}&&\p{L}]--[ªº]]",
+    Kind.LATIN: r"[\p{Latin}&&\p{L}]",
     Kind.GREEK: r"[\p{Greek}&&\p{L}]",
     Kind.CYRILLIC: r"[\p{Cyrillic}&&[\p{L}\p{M}]]",
     Kind.ARMENIAN: r"[\p{Armenian}&&\p{L}]",
@@ -46,7 +46,8 @@ _CEILINGS = [
     (r"[[\u1E00-\u1FFF\u2100-\u214F]&&\p{L}]", 15),
     (r"[ɐɑɒɓɔɖɗɛɜɣɨɩɪɲʃʉʊʋʌʒʔƁƆƊƎƐƒƘƙƴǀǁǂǃǝˈˌː]", 14),  # African alphabets, and pronunciations.
     (r"[[\u0800-\uFFFF]&&[\p{L}\p{M}\p{Nd}]--[\p{Latin}\p{Greek}\p{Cyrillic}\p{Script=Common}]]", 7),
-    (r"[\p{Syriac}\p{Thaana}\p{Nko}\p{Coptic}\p{Thai}]", 6),
+    (r"[\p{Syriac}\p{Thaana}\p{Nko}\p{Coptic}]", 6),
+    (r"\p{Thai}", 14),
     (r"[[\p{Yi}\p{Vai}\p{Canadian_Aboriginal}\p{Ethiopic}]&&\p{L}]", 11),  # Syllabaries are large.
     (r"[\u0100-\u017Fǎǐǒǔǖǘǚǜ]", 13),
     (r"[\u05B0-\u05BC\u05C1\u05C2\u05F3\u05F4\u0640\u064B-\u0652]", 9),  # Vowel points, which word lists strip.
@@ -77,14 +78,22 @@ MEASURE_WORDS = (
 # Greek letters that stand among Latin ones and digits, as in "5μs" and "kΩ", or as Kabyle is often typed.
 BORROWED_LETTERS = "μωε"
 
+# Letters and signs that Chinese nicknames and emoticons use for their shape.
+ORNAMENTS = """
+    ξζωεδηψφσθπβαγλμΩΔΣ дзжяюёДЯ ǒòóōǎàáěèéǐìíǔùú 丶丿丨灬乄〆々卩彡巛 ㄟㄨㄣㄜㄖㄝ
+    ぁぃぅぇぉっゃゅょゎゐゞゝ゛゜のぐじづでべぺへミメァィゥェォャュョッヽヾヅツシノソジ
+    ˇˉˊˋ˙¨°´ ℡№§※¤∞∝∮∽≈≡∑∈∩∪⊙⌒〃〓 ╭╮╯╰╱╲╳┌┐└┘┊┈╃╄╅╬ ▁▂▃▄▍▓▼▽◢◣◤◥☉♀♂↖↗↘↙ ︶︵︷︸︿﹀﹎﹏﹌
+"""
+
 # A national standard lists its commoner characters first: charset, first and last code, and their ceiling.
-_CHINESE = [("gbk", 0xB0A1, 0xF7FE, 21), ("gb2312", 0xB0A1, 0xF7FE, 18.5), ("gb2312", 0xB0A1, 0xD7FE, 16.5)]
-_TRADITIONAL = [("big5", 0xC940, 0xF9D5, 21), ("big5", 0xA440, 0xC67E, 17.5)]
-_JAPANESE = [("euc-jp", 0xD0A1, 0xF4FE, 20), ("euc-jp", 0xB0A1, 0xCFFE, 17), ("shift_jis", 0xA6, 0xDF, 13)]
-_KOREAN = [("euc-kr", 0xB0A1, 0xC8FE, 17)]
+_CHINESE = [("gbk", 0xB0A1, 0xF7FE, 22), ("gb2312", 0xB0A1, 0xF7FE, 19.5), ("gb2312", 0xB0A1, 0xD7FE, 17.5)]
+_TRADITIONAL = [("big5", 0xC940, 0xF9D5, 22), ("big5", 0xA440, 0xC67E, 18.5)]
+_JAPANESE = [("euc-jp", 0xD0A1, 0xF4FE, 21), ("euc-jp", 0xB0A1, 0xCFFE, 18), ("shift_jis", 0xA6, 0xDF, 14)]
+_KOREAN = [("euc-kr", 0xB0A1, 0xC8FE, 18)]
 _STANDARDS = {
     Language.SIMPLIFIED_CHINESE: _CHINESE,
     Language.TRADITIONAL_CHINESE: _TRADITIONAL,
+    Language.CHINESE_NAMES: _CHINESE,
     Language.JAPANESE: _JAPANESE,
     Language.KOREAN: _KOREAN,
     Language.ANY: [(*codes, bits + 1) for *codes, bits in _CHINESE + _TRADITIONAL + _JAPANESE + _KOREAN],
@@ -113,11 +122,17 @@ def folds() -> NDArray[np.uint16]:
     return np.where(kinds() >= Kind.CJK, lower, others).astype(np.uint16)
 
 
+def ornaments() -> NDArray[np.uint8]:
+    return np.isin(np.arange(0x10000), [*map(ord, "".join(ORNAMENTS.split()))]).astype(np.uint8)
+
+
 def listed_pairs() -> list[tuple[str, str]]:
     """Folded characters that go together, although no word list shows it."""
     neighbours = "0" + string.ascii_lowercase
     return [
         *product("0", MEASURE_WORDS),
+        *product("0nr", "ªº"),  # As in 1º, Nº and Srª.
+        *product("ªº", " "),
         *product(neighbours, BORROWED_LETTERS),
         *product(BORROWED_LETTERS, neighbours),
     ]

@@ -35,6 +35,7 @@ class Language(IntEnum):
     TRADITIONAL_CHINESE = 2
     JAPANESE = 3
     KOREAN = 4
+    CHINESE_NAMES = 5  # And nicknames, with their ornaments.
 
 
 class Decoy(Enum):
@@ -72,13 +73,20 @@ _BROWSER_CODES = {
     **dict(zip([0xFE59, 0xFE61, 0xFE66, 0xFE67, 0xFE6D, 0xFE7E, 0xFE90, 0xFEA0], range(0x9FB4, 0x9FBC), strict=True)),
     0x10000 + 7457: 0xE7C7,  # The four-byte code 81 35 F4 37.
 }
-_MAINLAND = {Language.SIMPLIFIED_CHINESE: 0, Language.TRADITIONAL_CHINESE: 2, Language.ANY: 11}
+_MAINLAND = {
+    Language.SIMPLIFIED_CHINESE: 0,
+    Language.TRADITIONAL_CHINESE: 2,
+    Language.CHINESE_NAMES: 4,
+    Language.ANY: 11,
+}
 _TRADITIONAL, _JAPANESE, _KOREAN = {Language.TRADITIONAL_CHINESE: 0}, {Language.JAPANESE: 0}, {Language.KOREAN: 0}
 _GB18030 = Charset("gb18030", Form.GB18030, _MAINLAND, read_as="gb18030", corrections=_BROWSER_CODES)
 
 # When two decoys are equally believable, the earlier one is reported.
 CHARSETS = {
-    "utf-8": Charset("utf-8", Form.UTF8, decoy=Decoy.COMMON, aliases=("utf8mb4",)),
+    "utf-8": Charset(
+        "utf-8", Form.UTF8, {Language.ANY: 0, Language.CHINESE_NAMES: 6}, decoy=Decoy.COMMON, aliases=("utf8mb4",)
+    ),
     "gbk": _GB18030._replace(codec="gbk", decoy=Decoy.COMMON, aliases=("windows-936", "x-gbk")),
     "gb2312": Charset("gb2312", Form.DOUBLE_BYTE, _MAINLAND),
     "gb18030": _GB18030,
@@ -91,7 +99,7 @@ CHARSETS = {
     "utf-16be": Charset("utf-16-be", Form.UTF16, byte_order=ByteOrder.BIG),
     "ascii": Charset("ascii"),
     "latin-1": Charset("iso8859-1"),
-    "windows-874": Charset("cp874"),
+    "windows-874": Charset("cp874", decoy=Decoy.RARE),
     "windows-932": Charset("cp932", Form.DOUBLE_BYTE, _JAPANESE, aliases=("windows-31j",)),
     "windows-949": Charset("cp949", Form.DOUBLE_BYTE, _KOREAN),
     "windows-950": Charset("cp950", Form.DOUBLE_BYTE, _TRADITIONAL),

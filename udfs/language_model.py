@@ -36,9 +36,10 @@ CAPITALS = {
 }
 # The cost of each pair of letters in these scripts. A pair that is in the table earns a bonus that outweighs it.
 UNKNOWN_PAIR = {
-    Kind.CJK: 0.75,
-    **dict.fromkeys((Kind.LATIN, Kind.GREEK, Kind.CYRILLIC, Kind.ARMENIAN, Kind.HEBREW, Kind.ARABIC), 3.5),
+    Kind.CJK: 1.5,
+    **dict.fromkeys((Kind.LATIN, Kind.GREEK, Kind.CYRILLIC, Kind.ARMENIAN, Kind.HEBREW, Kind.ARABIC, Kind.THAI), 3.5),
 }
+UNKNOWN_TRIPLE = 1.75  # The same for three letters of an alphabet, of which one is not ASCII.
 
 # The cost of a character of the column's kind after one of the row's kind. LATIN stands for every alphabet.
 _MOVES = {
@@ -65,7 +66,11 @@ class LanguageModel(NamedTuple):
     kinds: NDArray[np.uint8]  # Of each character.
     folds: NDArray[np.uint16]  # Each character in the form that the pair table uses.
     costs: NDArray[np.uint8]  # By language, then character.
-    pairs: NDArray[np.uint16]
+    pairs: NDArray[np.uint16]  # And triples.
+    classes: NDArray[np.uint8]  # Of each CJK character as the first of a pair, then as the second.
+    affinities: NDArray[np.int8]  # The bonus for each class after each other.
+    ornaments: NDArray[np.uint8]  # A one for each character that nicknames use as a symbol.
+    unknown_triples: NDArray[np.uint8]  # By the kind of the middle letter. Zero if the table has no such triples.
     moves: NDArray[np.uint8]  # By previous kind, then kind.
     scripts: NDArray[np.uint8]  # Of each kind, as the kind of its small letters. Zero for none.
     script_costs: NDArray[np.uint8]
@@ -75,10 +80,8 @@ class LanguageModel(NamedTuple):
 def language_model() -> LanguageModel:
     with np.load(io.BytesIO(resources.files("decant.udfs").joinpath(TABLE_FILE).read_bytes())) as table:
         return LanguageModel(
-            kinds=table["kinds"],
-            folds=table["folds"],
-            costs=table["costs"],
-            pairs=table["pairs"],
+            **table,
+            unknown_triples=np.array([BIT * UNKNOWN_TRIPLE * _has_triples(kind) for kind in Kind], np.uint8),
             moves=np.array([[BIT * _move(previous, kind) for kind in Kind] for previous in Kind], np.uint8),
             scripts=np.array([script_of(kind) or 0 for kind in Kind], np.uint8),
             script_costs=np.array([BIT * SCRIPT_COSTS.get(kind, 0) for kind in Kind], np.uint8),
@@ -87,6 +90,10 @@ def language_model() -> LanguageModel:
 
 def script_of(kind: Kind) -> Kind | None:
     return kind if kind in SCRIPT_COSTS else CAPITALS.get(kind)
+
+
+def _has_triples(kind: Kind) -> bool:
+    return kind != Kind.CJK and script_of(kind) in UNKNOWN_PAIR
 
 
 def _move(previous: Kind, kind: Kind) -> float:

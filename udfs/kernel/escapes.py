@@ -89,7 +89,7 @@ def read_token(text: Bytes, at: int, context: Context, previous_unit: int, trait
         return Token(number | BARE, width, TRAITS[number], 0)
     if context.escape == PERCENT and width % 2 == 0:
         return read_unicode_escape(text, at + width, width, number, depth)
-    traits, oddness = weigh_escape(text, at + width - 2, number, previous_unit)
+    traits, oddness = weigh_escape(text, at, at + width - 2, number, previous_unit)
     return Token(number, width, traits, oddness)
 
 
@@ -136,14 +136,35 @@ def is_cut_escape(text: Bytes, digits: int, escape: int) -> bool:
     return digits == len(text)
 
 
-def weigh_escape(text: Bytes, digits: int, byte: int, previous_unit: int) -> tuple[int, int]:
-    """The traits and the oddness of the escape whose two hex digits start at `digits`."""
+def weigh_escape(text: Bytes, percent: int, digits: int, byte: int, previous_unit: int) -> tuple[int, int]:
+    """The traits and the oddness of the escape that starts at `percent`, and has its two hex digits at `digits`."""
     traits = TRAITS[ESCAPED + byte] | hex_case(text, digits, digits + 2)
     is_second_byte = 0x80 <= previous_unit <= BYTE
     oddness = weights.NEEDLESS_ESCAPE if traits & Trait.NEEDLESS and not is_second_byte else 0
+    if not (previous_unit & BARE and follows_number(text, percent)):
+        traits |= Trait.NOT_AFTER_NUMBER
     if previous_unit & BARE:
+        if is_variable(text, percent, digits):
+            return traits | Trait.BARE, oddness + weights.VARIABLE
         return traits, oddness + lookalike_cost(text, digits, byte, TRAITS[previous_unit & BYTE])
     return (traits | Trait.HIGH_RUN if is_second_byte and byte >= 0x80 else traits), oddness - weights.ESCAPE_RUN
+
+
+def follows_number(text: Bytes, percent: int) -> bool:
+    """Whether up to three digits stand before the %, and are not the end of a name such as iphone13."""
+    start = percent
+    while percent - start <= 3 and traits_at(text, start - 1) & Trait.BARE_DIGIT:
+        start -= 1
+    return 0 < percent - start <= 3 and not traits_at(text, start - 1) & Trait.BARE_LETTER
+
+
+def is_variable(text: Bytes, percent: int, digits: int) -> bool:
+    """Whether two letters stand between percent signs, as in %CD%, and the second sign starts no escape."""
+    is_name = traits_at(text, digits) & traits_at(text, digits + 1) & Trait.BARE_LETTER != 0
+    is_closed = byte_at(text, digits + 2) == PERCENT and not traits_at(text, digits + 3) & (
+        Trait.BARE_LETTER | Trait.BARE_DIGIT
+    )
+    return is_name and is_closed and not traits_at(text, percent - 1) & (Trait.BARE_LETTER | Trait.BARE_DIGIT)
 
 
 def lookalike_cost(text: Bytes, digits: int, byte: int, before: int) -> int:
@@ -151,9 +172,6 @@ def lookalike_cost(text: Bytes, digits: int, byte: int, before: int) -> int:
     after = traits_at(text, digits + 2)
     if is_printf_field(text, digits, byte):
         return weights.PRINTF_FIELD
-    if byte < 0xA0 and byte & 0xF < 0xA:
-        is_percentage = before & Trait.BARE_DIGIT != 0 and after & Trait.BARE_HIGH != 0 and byte != SPACE
-        return weights.PERCENTAGE if is_percentage else 0
     starts_word = after & ~before & Trait.BARE_LETTER != 0
     return weights.WORD_LIKE_HEX if starts_word and byte >= 0xA0 and byte & 0xF >= 0xA else 0
 
@@ -181,6 +199,8 @@ def spelling_cost(traits: int, escape: int) -> int:
     cost = weights.BARE_SPACE if traits & Trait.BARE_SPACE and escape == PERCENT else 0
     if traits & Trait.BARE_HIGH:
         cost += weights.BARE_TEXT
+    if traits & (Trait.BARE_HIGH | Trait.HIGH) and not traits & (Trait.NOT_AFTER_NUMBER | Trait.UNICODE_ESCAPE):
+        cost += weights.PERCENTAGE
     if traits & Trait.UPPER_HEX and traits & Trait.LOWER_HEX:
         cost += weights.MIXED_CASE_HEX
     return cost

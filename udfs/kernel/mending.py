@@ -58,12 +58,16 @@ def may_have_escaped_references(text: Bytes) -> bool:
 def mend_part(
     tables: Tables, rules: Rules, part: Bytes, deepest: int, takes_bare: bool, scratch: Scratch, output: Bytes
 ) -> tuple[int, int]:
-    if holds(part, HASH, HASH) or holds(part, BACKSLASH, BACKSLASH) or (deepest and holds(part, PERCENT, PERCENT)):
+    outcome, size = PLAIN, 0
+    if takes_bare and holds(part, 0x80, 0xFF):
+        outcome, size = mend_misreading(tables, rules, part, scratch, output)
+    if not outcome and (holds(part, HASH, PERCENT) or holds(part, BACKSLASH, BACKSLASH)):
         size = replace_references(part, deepest, takes_bare, output)
-        if size < len(part):
-            return rules.ascii_charset | Guess.REPAIRED, size
-    if not takes_bare or not holds(part, 0x80, 0xFF):
-        return PLAIN, 0
+        outcome = rules.ascii_charset | Guess.REPAIRED if size < len(part) else PLAIN
+    return outcome, size
+
+
+def mend_misreading(tables: Tables, rules: Rules, part: Bytes, scratch: Scratch, output: Bytes) -> tuple[int, int]:
     units, context = as_units(part, BARE | UNICODE, scratch.units), Context(RAW, 0, False, True, 1)
     if not may_be_garbled(tables.misreadings, units):
         return PLAIN, 0

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from decant.udfs.kernel.buffers import BARE, BYTE, UNICODE, Scratch, ShortOffsets, Units
-from decant.udfs.kernel.characters import REPLACEMENT, join_surrogates, read_utf8, utf8_byte
+from decant.udfs.kernel.characters import CUT, REPLACEMENT, join_surrogates, read_utf8, utf8_byte
 from decant.udfs.kernel.hooks import inlined
 from decant.udfs.kernel.syntax import QUESTION_MARK
 from decant.udfs.kernel.tables import BMP, Misreadings
@@ -113,12 +113,12 @@ def drop_losses(units: Units) -> tuple[int, int]:
                 units[count + place] = units[at + place]
             count, at = count + width, at + width
             continue
+        is_cut, is_marked = code == CUT and count > 0, False
         at += code < 0
-        is_marked = False
         while at < len(units) and (is_tail(units, at) or units[at] & BYTE == QUESTION_MARK):
             is_marked |= units[at] & BYTE == QUESTION_MARK
             at += 1
-        if not is_marked and (at < len(units) or not count):
+        if not is_marked and not is_cut:
             return IMPOSSIBLE, 0
         losses += 1
     return count, losses

@@ -12,8 +12,8 @@ from decant.udfs.kernel.buffers import BARE, UNICODE, Units
 from decant.udfs.kernel.characters import CUT, INVALID, SILENT, is_illegal, read_character
 from decant.udfs.kernel.hooks import inlined
 from decant.udfs.kernel.outcomes import Reason
-from decant.udfs.kernel.syntax import LOWER_A, LOWER_Z, NUL, Context
-from decant.udfs.kernel.tables import BMP, KIND_COUNT, PAIR_SLOT_BITS, Candidate, Kind, Model, Role, Tables
+from decant.udfs.kernel.syntax import LOWER_A, LOWER_Z, NUL, SPACE, Context
+from decant.udfs.kernel.tables import BMP, CLASS_COUNT, KIND_COUNT, PAIR_SLOT_BITS, Candidate, Kind, Model, Role, Tables
 
 UNLIMITED = weights.NEVER - 1
 
@@ -22,6 +22,7 @@ EMOJI_STAND_IN = ord("❤")
 HAN_STAND_IN = ord("㐀")
 OTHER_STAND_IN = ord("⌬")
 UNASSIGNED_STAND_IN = 0xFFF0
+ORNAMENT_STAND_IN = ord("★")  # In a nickname, a letter that is used for its shape is scored as this symbol.
 
 # A slot of the pair table holds a check on the pair's hash, then its bonus in half bits.
 PAIR_CHECK_BITS = 11
@@ -35,20 +36,40 @@ class Score(NamedTuple):
     digest: int  # A hash of the text.
 
 
-def pair_slot(first: int, second: int) -> tuple[int, int]:
-    """The place of two folded characters in the pair table, and the check that the slot must hold."""
-    mixed = (first * 0x1C6EF372FE95 + second * 0x1E3779B97F4B + first * second * 0x2545F491) >> 16
+def run_slot(first: int, second: int, third: int) -> tuple[int, int]:
+    """The place of three folded characters in the pair table, and the check that the slot must hold.
+
+    For a pair, the first is zero.
+    """
+    mixed = second * 0x1C6EF372FE95 + third * 0x1E3779B97F4B + second * third * 0x2545F491
+    mixed = (mixed + first * (0x0B5297A4D1E7 + second * 0x068E31DA + third * 0x01B56C4F)) >> 16
     return mixed >> PAIR_CHECK_BITS & (1 << PAIR_SLOT_BITS) - 1, mixed & (1 << PAIR_CHECK_BITS) - 1
 
 
-def pair_bonus(model: Model, previous: int, code: int) -> int:
-    slot, check = pair_slot(model.folds[previous], model.folds[code])
+def run_bonus(model: Model, folded: int, previous: int, code: int) -> int:
+    slot, check = run_slot(folded, model.folds[previous], model.folds[code])
     entry = model.pairs[slot]
     return (entry & (1 << PAIR_BONUS_BITS) - 1) * PAIR_BONUS_UNIT if entry >> PAIR_BONUS_BITS == check else 0
 
 
-def move_cost(model: Model, previous: int, code: int) -> int:
-    return model.moves[model.kinds[previous] * KIND_COUNT + model.kinds[code]] - pair_bonus(model, previous, code)
+def pair_bonus(model: Model, previous: int, code: int) -> int:
+    affinity = model.affinities[model.classes[previous] * CLASS_COUNT + model.classes[BMP + code]]
+    return affinity + run_bonus(model, 0, previous, code)
+
+
+def move_cost(model: Model, before: int, previous: int, code: int) -> int:
+    cost = model.moves[model.kinds[previous] * KIND_COUNT + model.kinds[code]] - pair_bonus(model, previous, code)
+    unknown_triple = model.unknown_triples[model.kinds[previous]]
+    first, third = model.folds[before], model.folds[code]
+    # A lone letter has a penalty of its own, and after an unknown pair any third letter may come.
+    if (
+        unknown_triple
+        and first | previous | third >= 0x80
+        and not first == third == SPACE
+        and run_bonus(model, 0, before, previous)
+    ):
+        cost += unknown_triple - run_bonus(model, first, previous, code)
+    return cost
 
 
 def stand_in(code: int) -> int:
@@ -74,16 +95,23 @@ def damage(candidate: Candidate, code: int, width: int) -> tuple[int, int]:
 
 @inlined
 def character_cost(
-    model: Model, candidate: Candidate, previous: int, code: int, width: int, last_unit: int, last_script: int
+    model: Model,
+    candidate: Candidate,
+    before: int,
+    previous: int,
+    code: int,
+    width: int,
+    last_unit: int,
+    last_script: int,
 ) -> int:
     # A character that is already known says nothing about the charset, so it costs the same in all of them.
     language, ceiling = (
         (Language.ANY, weights.NEVER) if last_unit & UNICODE else (candidate.language, candidate.ceiling)
     )
-    cost = model.costs[language * BMP + code] + move_cost(model, previous, code)
+    cost = model.costs[language * BMP + code] + move_cost(model, before, previous, code)
     script = model.scripts[model.kinds[code]]
     if code >= 0x80 and script:
-        if script != last_script:
+        if script != last_script and candidate.form != Form.SINGLE_BYTE:  # Such a charset implies its script.
             cost += model.script_costs[script]
         if model.kinds[previous] == Kind.LATIN and width == 2 and LOWER_A | BARE <= last_unit <= LOWER_Z | BARE:
             cost += weights.SWALLOWED_LETTER
@@ -95,11 +123,13 @@ def character_cost(
 def lone_letter_cost(script: int, letters: int, foreign_letters: int) -> int:
     """Latin and Greek letters can stand among ASCII ones, as in "5μm". Letters of other alphabets rarely do."""
     mixes_with_ascii = script == Kind.LATIN or script == Kind.GREEK
+    if script > Kind.LATIN and letters == 2 == foreign_letters:
+        return weights.TWO_LETTERS
     if script <= Kind.CJK or (letters if mixes_with_ascii else foreign_letters) > 1:
         return 0
     if script == Kind.LATIN:
         return weights.LONE_LATIN_LETTER
-    return weights.LONE_GREEK_LETTER if mixes_with_ascii else weights.LONE_LETTER
+    return weights.LONE_GREEK_LETTER if mixes_with_ascii or script == Kind.ARABIC else weights.LONE_LETTER
 
 
 def score(tables: Tables, candidate: Candidate, units: Units, context: Context, limit: int) -> Score:
@@ -108,7 +138,7 @@ def score(tables: Tables, candidate: Candidate, units: Units, context: Context, 
     A decoy gives up sooner: at its first fault, or when the remaining bytes are sure to take it past the limit.
     """
     model, table, order = tables.model, tables.charsets[candidate.table], candidate.byte_order
-    cost, previous = candidate.prior, NUL
+    cost, before, previous = candidate.prior, NUL, NUL
     fault = digest = last_script = letters = foreign_letters = at = 0
     gives_up_early = candidate.role == Role.DECOY and limit != UNLIMITED
     while at < len(units) and cost <= limit:
@@ -116,8 +146,10 @@ def score(tables: Tables, candidate: Candidate, units: Units, context: Context, 
         if code >= 0 and not is_illegal(context, code, units[at], width):
             digest = (digest * 1_000_003 + code) & 0xFFFFFFFFFF
             code = stand_in(code)
-            cost += character_cost(model, candidate, previous, code, width, units[at + width - 1], last_script)
-            previous, script = code, model.scripts[model.kinds[code]]
+            if candidate.language == Language.CHINESE_NAMES and model.ornaments[code]:
+                code = ORNAMENT_STAND_IN
+            cost += character_cost(model, candidate, before, previous, code, width, units[at + width - 1], last_script)
+            before, previous, script = previous, code, model.scripts[model.kinds[code]]
             letters += script != 0
             if code >= 0x80 and script:
                 foreign_letters, last_script = foreign_letters + 1, script
@@ -128,6 +160,6 @@ def score(tables: Tables, candidate: Candidate, units: Units, context: Context, 
         if gives_up_early and (fault or cost + weights.LEAST_BYTE * (len(units) - at) > limit):
             cost = weights.NEVER
     if fault != Reason.TRUNCATED:
-        cost += max(0, move_cost(model, previous, NUL))
+        cost += max(0, move_cost(model, before, previous, NUL))
     cost += lone_letter_cost(last_script, letters, foreign_letters)
     return Score(cost if cost <= limit else weights.NEVER, fault, digest)

@@ -8,6 +8,7 @@ from decant.udfs.kernel.syntax import (
     COLON,
     HASH,
     HEX,
+    LESS,
     LOWER_U,
     PERCENT,
     QUOTE,
@@ -31,11 +32,11 @@ def replace_references(text: Bytes, deepest: int, takes_bare: bool, output: Byte
 
     In an address the punctuation of a reference is escaped, up to `deepest` times. Elsewhere that is zero.
     """
-    is_path, size, done, at = holds_path(text, deepest), 0, 0, 0
+    is_path, is_markup, size, done, at = holds_path(text, deepest), holds_markup(text, deepest), 0, 0, 0
     while at < len(text):
         mark, end = punctuation_at(text, at, deepest)
         code = NONE
-        if mark == AMPERSAND:
+        if mark == AMPERSAND and not is_markup:
             code, end = read_decimal(text, end, deepest)
         elif mark == BACKSLASH and not is_path:
             code, end = read_unicode(text, end, deepest)
@@ -74,6 +75,15 @@ def read_unicode(text: Bytes, at: int, deepest: int) -> tuple[int, int]:
 
 def code_after_backslash(text: Bytes, at: int) -> int:
     return hex_pair(text, at + 1) << 8 | hex_pair(text, at + 3) if byte_at(text, at) == LOWER_U else NONE
+
+
+def holds_markup(text: Bytes, deepest: int) -> bool:
+    """Whether a tag is closed, as by </b>. References are then part of the markup."""
+    for at in range(len(text)):
+        mark, end = punctuation_at(text, at, deepest)
+        if mark == LESS and punctuation_at(text, end, deepest)[0] == SLASH:
+            return True
+    return False
 
 
 def holds_path(text: Bytes, deepest: int) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from decant.udfs.charsets import Form
 from decant.udfs.kernel import weights
-from decant.udfs.kernel.buffers import Scratch, Units
+from decant.udfs.kernel.buffers import UNICODE, Scratch, Units
 from decant.udfs.kernel.characters import is_utf8
 from decant.udfs.kernel.hooks import Seen, observe
 from decant.udfs.kernel.judgement import Verdict, best_listed, try_decoys
@@ -85,6 +85,7 @@ def read_again(tables: Tables, rules: Rules, data: Units, context: Context, misr
     if best.cost >= limit or (best.fault and only_utf8):
         return NO_VERDICT
     cost = best.cost + (0 if is_utf8_reading else weights.MISREAD_OTHER_CHARSET)
+    cost += weights.DAMAGED_MISREADING if best.fault else 0
     if cost >= limit or (is_utf8_reading and not best.fault):
         return Verdict(outcome, listed, cost)
     winner, _ = try_decoys(tables, rules, data, context, listed, best)
@@ -103,4 +104,8 @@ def cost_as_lost(tables: Tables, rules: Rules, data: Units, context: Context, is
         return -weights.NEVER
     if not losses:
         return weights.NEVER
-    return score(tables, rules.as_written, data[:count], context, limit).cost + losses * weights.LOST_CHARACTER
+    has_whole_character = False
+    for at in range(count):
+        has_whole_character |= data[at] & (UNICODE | 0x80) == 0x80
+    cost = losses * weights.LOST_CHARACTER + (0 if has_whole_character else weights.DAMAGED_MISREADING)
+    return cost + score(tables, rules.as_written, data[:count], context, limit).cost

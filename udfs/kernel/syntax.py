@@ -56,6 +56,7 @@ class Trait(IntEnum):
     CONTROL = 1 << 14
     NEEDLESS = 1 << 15  # It gives a letter or a digit, which no encoder escapes.
     NESTED = 1 << 16  # It gives % or \, so there may be another layer.
+    NOT_AFTER_NUMBER = 1 << 31  # So its % is not that of a percentage.
     # Of either: a form encoder would have written it differently.
     NOT_FORM = 1 << 17
     # Of a stretch.

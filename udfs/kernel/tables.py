@@ -1,7 +1,7 @@
 """What the kernel reads and never writes: `Tables`, which all calls share, and `Rules`, made from the options."""
 
 from collections.abc import Sequence
-from ctypes import Structure, c_int32, c_uint8, c_uint16, c_uint32
+from ctypes import Structure, c_int8, c_int32, c_uint8, c_uint16, c_uint32
 from enum import IntEnum
 from typing import Annotated
 
@@ -11,7 +11,8 @@ from decant.udfs.records import record
 
 BMP = 0x10000  # The number of characters up to U+FFFF, and of two-byte codes.
 FOUR_BYTE_BMP_COUNT = 39420  # GB18030's four-byte codes for characters up to U+FFFF.
-PAIR_SLOT_BITS = 18
+PAIR_SLOT_BITS = 20
+CLASS_COUNT = 256
 MAX_CANDIDATES = 3 * len(CHARSETS)
 
 
@@ -60,6 +61,10 @@ class Model(Structure):
     folds: Annotated[Sequence[int], c_uint16 * BMP]
     costs: Annotated[Sequence[int], c_uint8 * (len(Language) * BMP)]
     pairs: Annotated[Sequence[int], c_uint16 * (1 << PAIR_SLOT_BITS)]
+    classes: Annotated[Sequence[int], c_uint8 * (2 * BMP)]
+    affinities: Annotated[Sequence[int], c_int8 * CLASS_COUNT**2]
+    ornaments: Annotated[Sequence[int], c_uint8 * BMP]
+    unknown_triples: Annotated[Sequence[int], c_uint8 * KIND_COUNT]
     moves: Annotated[Sequence[int], c_uint8 * KIND_COUNT**2]
     scripts: Annotated[Sequence[int], c_uint8 * KIND_COUNT]
     script_costs: Annotated[Sequence[int], c_uint8 * KIND_COUNT]

@@ -14,8 +14,8 @@ LATER_IN_ORDER = 1 * BIT
 DOUBT = 5 * BIT
 # Penalties for a charset that is not listed. Lower ones refuse rare Chinese names as Korean; higher ones decode
 # Korean as GBK.
-COMMON_DECOY = 9 * BIT
-RARE_DECOY = 12 * BIT
+COMMON_DECOY = 6 * BIT
+RARE_DECOY = 11 * BIT
 # The cost of reading the bytes as random data: once, and for each byte. A name may have two or three rare characters,
 # but a long run of them is a hash or a token.
 NOISE = 22 * BIT
@@ -27,8 +27,11 @@ DECORATIVE_CHARACTER = 5 * BIT
 DECORATIVE_BYTE = 4 * BIT
 # Penalty for a single Hebrew or Cyrillic letter. The bytes of "צ" and "Ь" are more often GBK's 爪 and 鞋.
 LONE_LETTER = 5 * BIT
-LONE_GREEK_LETTER = 2 * BIT  # These two are lower, because "π" and "é" do occur alone.
+LONE_GREEK_LETTER = 2 * BIT  # These are lower, because "π", "é" and Arabic abbreviations do occur alone.
 LONE_LATIN_LETTER = 1 * BIT
+# Penalty for a value of just two letters that are not Latin. Such words are common in prose but not as a value, and
+# the bytes of "רע" are also GBK's 专注.
+TWO_LETTERS = 4 * BIT
 # Penalty for a second byte that is a small letter inside a Latin word, as when GBK reads the "ön" of "Schönberg".
 SWALLOWED_LETTER = 6 * BIT
 
@@ -54,7 +57,8 @@ NEEDLESS_ESCAPE = 12 * BIT  # An escape for a letter or a digit, as in "20%30天
 MIXED_CASE_HEX = 10 * BIT  # Hex digits in both cases, as in "5%Beef".
 WORD_LIKE_HEX = 4 * BIT  # Hex digits that start a word, as in "100%beef" and "100%DEAL".
 CUT_AFTER_TEXT = 8 * BIT  # A final % after plain text, as in "%admin%", which is seldom an escape that was cut.
-PERCENTAGE = 14 * BIT  # A percentage followed by a number, as in "76%27元".
+PERCENTAGE = 18 * BIT  # Non-ASCII text, and escapes only straight after numbers, as in "首付30%20年" and "减20%CD".
+VARIABLE = 16 * BIT  # Two letters between percent signs, as in "%CD%".
 PRINTF_FIELD = 16 * BIT  # A format field such as "%02d".
 
 # Repairing mojibake
@@ -64,12 +68,13 @@ MISREAD_AS_LATIN = 8 * BIT
 MISREAD_AS_GBK = 12 * BIT
 # A further penalty if the original was not UTF-8. Unlike UTF-8, GBK fits most accented words by chance.
 MISREAD_OTHER_CHARSET = 8 * BIT
+DAMAGED_MISREADING = 12 * BIT  # A further penalty if the original is damaged too, as "90º" would be in GBK.
 LOST_CHARACTER = 10 * BIT  # The cost of a character that lost bytes to a question mark.
 
 # Shortcuts, which save time
 
 # The least that a byte is assumed to cost, so that a hopeless decoy stops early. Real text averages about four bits.
-LEAST_BYTE = 3 * BIT
+LEAST_BYTE = 2 * BIT
 # The evidence that UTF-8 needs to skip the judgement. One character cannot give this much, because its three bytes
 # and a letter may be two characters of GBK.
 UTF8_EVIDENCE_NEEDED = 12 * BIT

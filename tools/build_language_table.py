@@ -68,23 +68,19 @@ FOREIGN_TO_CJK = 7
 ASCII_IN_CJK = 0.25
 LISTED_PAIR_BONUS = 7
 MOST_BONUSES = 600_000
-# Scripts whose characters are grouped together: the weight of each language, and the number of classes.
-CLASSES = [
-    (
-        {
-            Language.SIMPLIFIED_CHINESE: 0.4,
-            Language.CHINESE_NAMES: 0.15,
-            Language.TRADITIONAL_CHINESE: 0.3,
-            Language.JAPANESE: 0.15,
-        },
-        160,
-    ),
-    ({Language.KOREAN: 1}, 90),
-]
-# The share of unknown pairs that follow their classes. The others span two words, or are chance.
-FOLLOW_CLASSES = 0.85
-# In bits: Korean has spaces between its words, which Chinese and Japanese seldom have.
+CHINESE_AND_JAPANESE = {
+    Language.SIMPLIFIED_CHINESE: 0.4,
+    Language.CHINESE_NAMES: 0.15,
+    Language.TRADITIONAL_CHINESE: 0.3,
+    Language.JAPANESE: 0.15,
+}
+# Characters that are grouped together: the weight of each language, the number of classes, and the share of unknown
+# pairs that follow their classes. Chinese has no spaces, so more of its pairs span two words.
+CLASSES = [(CHINESE_AND_JAPANESE, 160, 0.7), ({Language.KOREAN: 1}, 90, 0.9)]
+SILENT_CLASS, EDGE_CLASS, SPACE_CLASS, LETTER_CLASS = range(4)
+# In bits: unlike Chinese, Korean has spaces between its words, and also between a Latin word and its own.
 KOREAN_SPACE_BONUS = 2
+KOREAN_LETTER_PENALTY = 4
 
 
 def count(words: Words, script: Kind, kinds: NDArray[np.uint8]) -> Counter[str]:
@@ -114,24 +110,26 @@ def shares(runs: Counter[str]) -> NDArray[np.float64]:
 
 
 def class_tables(runs: dict[Language, Counter[str]], kinds: NDArray[np.uint8]) -> dict[str, NDArray[np.generic]]:
-    """Class 0 says nothing, and class 1 is a space or the edge of a value."""
-    classes, bits, offset = np.zeros((2, BMP), np.uint8), np.zeros((CLASS_COUNT, CLASS_COUNT)), 1
-    for mixture, size in CLASSES:
+    """The classes of each character, and the bonus for each class after each other."""
+    classes, bits, offset = np.zeros((2, BMP), np.uint8), np.zeros((CLASS_COUNT, CLASS_COUNT)), LETTER_CLASS
+    for mixture, size, following in CLASSES:
         mixed = sum((scaled(runs[language], weight) for language, weight in mixture.items()), Counter[str]())
         *sides, affinity = find_classes(Counter({run: n for run, n in mixed.items() if len(run) == 2}), size)
-        places = np.append(1, offset + np.arange(1, size))
+        own = offset + np.arange(1, size)
+        places = np.append(EDGE_CLASS, own)
         for table, side in zip(classes, sides, strict=True):
             table[list(side)] = places[list(side.values())]
         # Inside a value, a character that ends a word may be followed by any that starts one.
-        ends = np.outer(affinity[:, 0], affinity[0]) * mixed[" "]
-        affinity[1:, 1:] += ends[1:, 1:]
-        bits[np.ix_(places, places)] = np.log2(FOLLOW_CLASSES * affinity + 1 - FOLLOW_CLASSES)
-        offset += size - 1
-    classes[:, kinds == Kind.EDGE] = classes[:, [BOUNDARY]]
-    classes[:, BOUNDARY] = CLASS_COUNT - 1
-    bits[1, 1], bits[-1], bits[:, -1] = 0, bits[1], bits[:, 1]
-    bits[[1, 1, -1, -1], [1, -1, 1, -1]] = 0
-    bits[places[1:], -1] += KOREAN_SPACE_BONUS
+        affinity[1:, 1:] += np.outer(affinity[1:, 0], affinity[0, 1:]) * mixed[" "]
+        affinity[0, 0] = 1
+        bits[np.ix_(places, places)] = np.log2(following * affinity + 1 - following)
+        bits[SPACE_CLASS, own], bits[own, SPACE_CLASS] = bits[EDGE_CLASS, own], bits[own, EDGE_CLASS]
+        if Language.KOREAN in mixture:
+            bits[own, SPACE_CLASS] += KOREAN_SPACE_BONUS
+            bits[LETTER_CLASS, own] = bits[own, LETTER_CLASS] = -KOREAN_LETTER_PENALTY
+        offset = own[-1]
+    classes[:, kinds == Kind.EDGE], classes[:, BOUNDARY] = EDGE_CLASS, SPACE_CLASS
+    classes[:, ord("a") : ord("z") + 1] = LETTER_CLASS
     return {"classes": classes, "affinities": np.round(BIT * bits).astype(np.int8)}
 
 

@@ -23,6 +23,7 @@ HAN_STAND_IN = ord("㐀")
 OTHER_STAND_IN = ord("⌬")
 UNASSIGNED_STAND_IN = 0xFFF0
 ORNAMENT_STAND_IN = ord("★")  # In a nickname, a letter that is used for its shape is scored as this symbol.
+REPEATED_ORNAMENT_STAND_IN = ord("》")  # The first one often comes again, like a closing bracket.
 
 # A slot of the pair table holds a check on the pair's hash, then its bonus in half bits.
 PAIR_CHECK_BITS = 11
@@ -139,7 +140,7 @@ def score(tables: Tables, candidate: Candidate, units: Units, context: Context, 
     """
     model, table, order = tables.model, tables.charsets[candidate.table], candidate.byte_order
     cost, before, previous = candidate.prior, NUL, NUL
-    fault = digest = last_script = letters = foreign_letters = at = 0
+    fault = digest = last_script = letters = foreign_letters = ornament = at = 0
     gives_up_early = candidate.role == Role.DECOY and limit != UNLIMITED
     while at < len(units) and cost <= limit:
         code, width, order = read_character(table, candidate, units, at, order)
@@ -147,7 +148,7 @@ def score(tables: Tables, candidate: Candidate, units: Units, context: Context, 
             digest = (digest * 1_000_003 + code) & 0xFFFFFFFFFF
             code = stand_in(code)
             if candidate.language == Language.CHINESE_NAMES and model.ornaments[code]:
-                code = ORNAMENT_STAND_IN
+                ornament, code = ornament or code, REPEATED_ORNAMENT_STAND_IN if code == ornament else ORNAMENT_STAND_IN
             cost += character_cost(model, candidate, before, previous, code, width, units[at + width - 1], last_script)
             before, previous, script = previous, code, model.scripts[model.kinds[code]]
             letters += script != 0

@@ -14,7 +14,7 @@ LATER_IN_ORDER = 1 * BIT
 DOUBT = 5 * BIT
 # Penalties for a charset that is not listed. Lower ones refuse rare Chinese names as Korean; higher ones decode
 # Korean as GBK.
-COMMON_DECOY = 6 * BIT
+COMMON_DECOY = 11 * BIT // 2
 RARE_DECOY = 11 * BIT
 # The cost of reading the bytes as random data: once, and for each byte. A name may have two or three rare characters,
 # but a long run of them is a hash or a token.
@@ -31,7 +31,7 @@ LONE_GREEK_LETTER = 2 * BIT  # These are lower, because "π", "é" and Arabic ab
 LONE_LATIN_LETTER = 1 * BIT
 # Penalty for a value of just two letters that are not Latin. Such words are common in prose but not as a value, and
 # the bytes of "רע" are also GBK's 专注.
-TWO_LETTERS = 4 * BIT
+TWO_LETTERS = 5 * BIT
 # Penalty for a second byte that is a small letter inside a Latin word, as when GBK reads the "ön" of "Schönberg".
 SWALLOWED_LETTER = 6 * BIT
 
@@ -79,7 +79,7 @@ LEAST_BYTE = 2 * BIT
 # and a letter may be two characters of GBK.
 UTF8_EVIDENCE_NEEDED = 12 * BIT
 # The same for a double-byte charset. It is negative because decoys carry a penalty that the evidence leaves out.
-EVIDENCE_NEEDED = -2 * BIT
+EVIDENCE_NEEDED = 3 * BIT
 CONTESTED_EVIDENCE_NEEDED = 5 * BIT  # The same when a further charset is listed.
 # Evidence lost for a letter that touches a Chinese character, which may be the rest of a Latin-1 word such as "Größe".
 LETTER_BESIDE_CHARACTER = 5 * BIT

@@ -81,6 +81,7 @@ SILENT_CLASS, EDGE_CLASS, SPACE_CLASS, LETTER_CLASS = range(4)
 # In bits: unlike Chinese, Korean has spaces between its words, and also between a Latin word and its own.
 KOREAN_SPACE_BONUS = 2
 KOREAN_LETTER_PENALTY = 4
+CHINESE_LETTER_BONUS = 1  # A brand often comes straight before a Chinese word, as in "usb转换器".
 
 
 def count(words: Words, script: Kind, kinds: NDArray[np.uint8]) -> Counter[str]:
@@ -127,6 +128,8 @@ def class_tables(runs: dict[Language, Counter[str]], kinds: NDArray[np.uint8]) -
         if Language.KOREAN in mixture:
             bits[own, SPACE_CLASS] += KOREAN_SPACE_BONUS
             bits[LETTER_CLASS, own] = bits[own, LETTER_CLASS] = -KOREAN_LETTER_PENALTY
+        else:
+            bits[LETTER_CLASS, own] = CHINESE_LETTER_BONUS
         offset = own[-1]
     classes[:, kinds == Kind.EDGE], classes[:, BOUNDARY] = EDGE_CLASS, SPACE_CLASS
     classes[:, ord("a") : ord("z") + 1] = LETTER_CLASS

@@ -41,7 +41,7 @@ _KINDS = {
 # The most that a character costs, in bits, even if no word list has it. Later patterns override earlier ones.
 _CEILINGS = [
     (r"[\p{P}\p{S}\p{N}\p{Z}\p{Cf}]", 12),
-    (r"[\p{L}\p{M}\u02B0-\u02FF]", 22),
+    (r"[\p{L}\p{M}\u02B0-\u02FF]", 24),
     (r"[\u0180-\u01FF]", 17),
     (r"[[\u1E00-\u1FFF\u2100-\u214F]&&\p{L}]", 15),
     (r"[ɐɑɒɓɔɖɗɛɜɣɨɩɪɲʃʉʊʋʌʒʔƁƆƊƎƐƒƘƙƴǀǁǂǃǝˈˌː]", 14),  # African alphabets, and pronunciations.
@@ -51,7 +51,7 @@ _CEILINGS = [
     (r"[[\p{Yi}\p{Vai}\p{Canadian_Aboriginal}\p{Ethiopic}]&&\p{L}]", 11),  # Syllabaries are large.
     (r"[\u0100-\u017Fǎǐǒǔǖǘǚǜ]", 13),
     (r"[\u05B0-\u05BC\u05C1\u05C2\u05F3\u05F4\u0640\u064B-\u0652]", 9),  # Vowel points, which word lists strip.
-    (r"[\u0300-\u036F]", 12),
+    (r"[\u0300-\u036F]", 16),
     (r"[\u0300-\u0303\u0306\u0308-\u030C\u031B\u0323\u0327]", 4),
     (r"[\p{Han}\p{Hangul}]", 23),
     (r"[\p{Hiragana}\p{Katakana}\p{Bopomofo}\u3131-\u3163ーｰﾞﾟ]", 19),

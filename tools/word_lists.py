@@ -7,8 +7,8 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
-from io import BytesIO
 from importlib import metadata
+from io import BytesIO
 
 import regex
 import wordfreq

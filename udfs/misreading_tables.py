@@ -10,6 +10,8 @@ from decant.udfs.kernel.tables import BMP
 
 # A reference has #, and 锟斤拷 may stand beside sound text.
 SUSPECT_CHARACTERS = [*map(ord, "#锟"), REPLACEMENT]
+# A byte that was lost, or the second byte of a GBK character. Small letters are too common after an accented one.
+_AFTER_A_MISREAD_BYTE = [*range(ord("?"), ord("a")), *b"{|}~"]
 # Windows reads these codes as private-use characters, where GB18030 has given them a meaning.
 _WINDOWS_CODES = {0xE76C: 0xA2E3, 0xE7C8: 0xA8BF, **{0xE7E7 + place: 0xA989 + place for place in range(13)}}
 
@@ -22,10 +24,10 @@ def misreading_tables() -> dict[str, NDArray[np.integer]]:
     gbk[list(_WINDOWS_CODES)] = list(_WINDOWS_CODES.values())
     for table in (latin, gbk):
         table[[REPLACEMENT, LEAD_BYTE, NO_CHARACTER]] = 0
-    return {"latin": latin, "gbk": gbk, "moves": _moves(gbk)}
+    return {"latin": latin, "gbk": gbk, "moves": _moves(latin, gbk)}
 
 
-def _moves(gbk: NDArray[np.uint16]) -> NDArray[np.uint32]:
+def _moves(latin: NDArray[np.uint8], gbk: NDArray[np.uint16]) -> NDArray[np.uint32]:
     """For each character, the next `Suspicion` after each one."""
     after_byte = np.full((len(Suspicion), 256), Suspicion.SOUND, np.uint32)
     for state in (Suspicion.WHOLE, Suspicion.ASCII):
@@ -40,8 +42,12 @@ def _moves(gbk: NDArray[np.uint16]) -> NDArray[np.uint32]:
         after = after_byte[after_byte[state][:, None], np.arange(256)].ravel()[gbk]
         after[gbk == 0] = Suspicion.SUSPECT if state == Suspicion.SUSPECT else Suspicion.SOUND
         after[:0x80] = after_byte[state, :0x80]
-        after[0x80:0x100] = after[SUSPECT_CHARACTERS] = Suspicion.SUSPECT
-        if Suspicion.ONE_DUE <= state <= Suspicion.THREE_DUE:
-            after[ord("€")] = Suspicion.SUSPECT
+        if Suspicion.ONE_DUE <= state <= Suspicion.SUSPECT or state == Suspicion.AFTER_LATIN:
+            after[latin != 0] = Suspicion.SUSPECT
+        else:
+            after[latin != 0] = Suspicion.AFTER_LATIN
+        if state == Suspicion.AFTER_LATIN:
+            after[_AFTER_A_MISREAD_BYTE] = Suspicion.SUSPECT
+        after[SUSPECT_CHARACTERS] = Suspicion.SUSPECT
         moves |= after << np.uint32(STATE_BITS * state)
     return moves

@@ -3,7 +3,7 @@
 from decant.udfs.kernel.addresses import next_part
 from decant.udfs.kernel.buffers import Bytes, Scratch, copy
 from decant.udfs.kernel.hooks import Seen, observe
-from decant.udfs.kernel.outcomes import CHARSET_BITS, GUESS_BITS, PLAIN, REASON_BITS, Guess
+from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, GUESS_BITS, PLAIN, REASON_BITS, Guess
 from decant.udfs.kernel.stretch import decode_stretch
 from decant.udfs.kernel.structure import Shape
 from decant.udfs.kernel.syntax import BACKSLASH, PERCENT, Context, has_server_escapes, holds
@@ -15,7 +15,7 @@ def merge(rules: Rules, outcome: int, step: int) -> int:
     charset = step & CHARSET_BITS
     if outcome & CHARSET_BITS and (charset == 0 or charset == rules.ascii_charset):
         charset = outcome & CHARSET_BITS
-    return charset | (outcome | step) & GUESS_BITS
+    return charset | (outcome | step) & GUESS_BITS | outcome & CHANGED
 
 
 def decode_layer(

@@ -10,33 +10,55 @@ from decant.udfs.kernel.plausibility import UNLIMITED, score
 from decant.udfs.kernel.references import replace_references
 from decant.udfs.kernel.repair import repair
 from decant.udfs.kernel.stretch import conclude
-from decant.udfs.kernel.syntax import BACKSLASH, HASH, LOWER_U, PERCENT, RAW, TRAITS, Context, Trait, holds
+from decant.udfs.kernel.syntax import (
+    BACKSLASH,
+    EQUALS,
+    HASH,
+    LOWER_U,
+    PERCENT,
+    QUOTE,
+    RAW,
+    SLASH,
+    TRAITS,
+    Context,
+    Trait,
+    holds,
+)
 from decant.udfs.kernel.tables import Rules, Tables
 from decant.udfs.options import Repair
 
 
-def may_need_repair(tables: Tables, rules: Rules, text: Bytes, units: Units) -> bool:
-    return rules.switches.repair != Repair.OFF and may_be_garbled(tables.misreadings, as_units(text, 0, units))
+def may_need_repair(tables: Tables, rules: Rules, text: Bytes, is_peeled: bool, units: Units) -> bool:
+    """A peeled text has been weighed as a whole, so only its parts and its references are left to look at."""
+    if not rules.switches.repair or (
+        is_peeled and not holds(text, QUOTE, HASH) and not holds(text, SLASH, SLASH) and not holds(text, EQUALS, EQUALS)
+    ):
+        return False
+    return may_be_garbled(tables.misreadings, as_units(text, 0, units))
 
 
 def mend(
-    tables: Tables, rules: Rules, text: Bytes, deepest: int, takes_bare: bool, scratch: Scratch, output: Bytes
+    tables: Tables,
+    rules: Rules,
+    text: Bytes,
+    in_address: bool,
+    deepest: int,
+    takes_bare: bool,
+    scratch: Scratch,
+    output: Bytes,
 ) -> tuple[int, int]:
-    """`deepest` is zero for one text. In an address, each part is repaired alone, and may have escapes that deep.
-
-    Unless `takes_bare`, only what is spelt with such escapes is repaired.
-    """
+    """Each part of an address is repaired alone. Unless `takes_bare`, only references spelt with escapes are."""
     if not takes_bare and not may_have_escaped_references(text):
         return PLAIN, 0
     outcome, size, start = PLAIN, 0, 0
     while start < len(text):
-        end = start if deepest else len(text)
+        end = start if in_address else len(text)
         while end < len(text) and not TRAITS[text[end]] & Trait.DELIMITER:
             end += 1
         part, rest = text[start:end], output[size:]
-        step, written = mend_part(tables, rules, part, deepest, takes_bare, scratch, rest)
+        step, written = mend_part(tables, rules, part, deepest * in_address, takes_bare, scratch, rest)
         if step:
-            observe(Seen.REPAIR, text, start, end, deepest > 0, step, rest[:written])
+            observe(Seen.REPAIR, text, start, end, in_address, step, rest[:written])
         if step & REASON_BITS:
             return step, 0
         size += written if step & CHARSET_BITS else copy(part, rest)

@@ -31,7 +31,8 @@ class Suspicion(IntEnum):
     THREE_DUE = 3
     SUSPECT = 4  # For another reason.
     ASCII = 5  # The start.
-    SOUND = 6
+    AFTER_LATIN = 6  # One accented letter is ordinary, so the next character decides.
+    SOUND = 7
 
 
 @inlined

@@ -17,7 +17,7 @@ from decant.udfs.kernel.syntax import BACKSLASH, PERCENT, PLUS, Trait, blank_out
 from decant.udfs.kernel.tables import Rules, Tables
 from decant.udfs.options import MAX_JSON_IN_JSON, MAX_VALUE_BYTES, OnIllegal, Plus, Splitting
 
-MOST_REPAIRS = 8  # Each shortens the text, but a hostile one could ask for very many.
+MOST_REPAIRS = 8  # Steps beyond the layers. Each shortens the text, but a hostile one could ask for very many.
 
 
 class Peeling(NamedTuple):
@@ -34,46 +34,58 @@ def peel_layers(
     tables: Tables, rules: Rules, state: Peeling, outcome: int, size: int, draft: Bytes, scratch: Scratch, output: Bytes
 ) -> tuple[int, int]:
     """Decode the first `size` bytes of the draft again and again, and leave the plain text there."""
-    (layers, documents, plus, is_field, is_open), changed, repairs = state, outcome & CHANGED, 0
-    while True:
-        text = draft[:size]
+    layers, documents, plus, is_field, is_open = state
+    for _ in range(layers + MOST_REPAIRS):
+        text, is_peeled = draft[:size], layers < state.layers
         has_escapes = holds(text, PERCENT, PERCENT) or holds(text, BACKSLASH, BACKSLASH) or plus == Plus.SPACE
-        if not has_escapes and not (is_open and may_need_repair(tables, rules, text, scratch.units)):
-            return outcome | changed, size
+        if not has_escapes and not (is_open and may_need_repair(tables, rules, text, is_peeled, scratch.units)):
+            return outcome, size
         is_one_text = is_field or rules.switches.structure == Splitting.NONE
         shape = Shape.TEXT if is_one_text else shape_of(text, False, scratch.units)
-        deepest = layers if rules.keeps_deeper_layers else MAX_VALUE_BYTES
-        step = written = 0
         if shape >= Shape.JSON:
             inner = Peeling(layers, documents + 1, plus, False, is_open)
             step, written = peel_strings(tables, rules, inner, size, draft, scratch, output)
-        elif has_escapes and deepest:
-            step, written = decode_layer(tables, rules, text, shape, plus, deepest, scratch, output)
-            if step & CHARSET_BITS and not step & REASON_BITS:
-                if not layers:
-                    return Reason.TOO_MANY_LAYERS, 0
-                step |= Guess.SEVERAL_LAYERS if layers < state.layers else 0
-                layers, is_open = layers - 1, is_open or shape == Shape.TEXT
-            elif plus == Plus.SPACE and shape == Shape.TEXT and blank_out(PLUS, text):
-                outcome, changed = merge(rules, outcome, rules.ascii_charset | Guess.PLUS_AS_SPACE), CHANGED
-        if shape < Shape.JSON and not step & (CHARSET_BITS | REASON_BITS) and rules.switches.repair:
-            outcome, repairs = merge(rules, outcome, step), repairs + 1
-            if repairs <= MOST_REPAIRS:
-                step, written = mend(
-                    tables, rules, text, 0 if shape == Shape.TEXT else deepest, is_open, scratch, output
-                )
+        else:
+            current = Peeling(layers, documents, plus, is_field, is_open)
+            step, written, layers = take_step(tables, rules, current, shape, text, scratch, output)
         if step & REASON_BITS:
             return step, written
         if not step & CHARSET_BITS:
-            return merge(rules, outcome, step) | changed, size
-        if shape == Shape.DEEP_JSON:
+            return merge(rules, outcome, step), size
+        if layers < 0 or shape == Shape.DEEP_JSON:
             return Reason.TOO_MANY_LAYERS, 0
         if not has_room(written, draft, output):
             return NO_ROOM, written
-        outcome, changed, size = merge(rules, outcome, step), CHANGED, copy(output[:written], draft)
+        is_second = state.layers - layers + (shape == Shape.JSON) > 1
+        outcome = merge(rules, outcome, step) | CHANGED | Guess.SEVERAL_LAYERS * is_second
+        size, is_field, is_open = (
+            copy(output[:written], draft),
+            False,
+            is_open or (shape == Shape.TEXT and layers < state.layers),
+        )
         if shape == Shape.JSON:  # Its strings are plain now.
-            return outcome | (Guess.SEVERAL_LAYERS if layers < state.layers else 0) | changed, size
-        is_field, plus = False, Plus.AUTO if plus == Plus.SPACE else plus  # From here on, a + may be a decoded %2B.
+            return outcome, size
+        if plus == Plus.SPACE:  # From here on, a + may be a decoded %2B.
+            plus = Plus.AUTO
+    return Reason.TOO_MANY_LAYERS, 0
+
+
+def take_step(
+    tables: Tables, rules: Rules, state: Peeling, shape: int, text: Bytes, scratch: Scratch, output: Bytes
+) -> tuple[int, int, int]:
+    """Remove a layer from a text or an address, or else repair it. Also returns how many layers may still go."""
+    deepest = state.layers if rules.keeps_deeper_layers else MAX_VALUE_BYTES
+    outcome = size = 0
+    if deepest:
+        outcome, size = decode_layer(tables, rules, text, shape, state.plus, deepest, scratch, output)
+    if outcome & (CHARSET_BITS | REASON_BITS):
+        return outcome, size, state.layers - 1
+    if deepest and state.plus == Plus.SPACE and shape == Shape.TEXT and blank_out(PLUS, output[: copy(text, output)]):
+        return outcome | rules.ascii_charset | Guess.PLUS_AS_SPACE, len(text), state.layers
+    if rules.switches.repair:
+        step, size = mend(tables, rules, text, shape != Shape.TEXT, deepest, state.is_open, scratch, output)
+        outcome = step if step & REASON_BITS else outcome | step
+    return outcome, size, state.layers
 
 
 def peel_strings(

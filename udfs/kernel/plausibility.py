@@ -147,7 +147,11 @@ def score(tables: Tables, candidate: Candidate, units: Units, context: Context, 
         if code >= 0 and not is_illegal(context, code, units[at], width):
             digest = (digest * 1_000_003 + code) & 0xFFFFFFFFFF
             code = stand_in(code)
-            if candidate.language == Language.CHINESE_NAMES and model.ornaments[code]:
+            if (
+                candidate.language == Language.CHINESE_NAMES
+                and model.ornaments[code]
+                and not LOWER_A <= previous <= LOWER_Z
+            ):
                 ornament, code = ornament or code, REPEATED_ORNAMENT_STAND_IN if code == ornament else ORNAMENT_STAND_IN
             cost += character_cost(model, candidate, before, previous, code, width, units[at + width - 1], last_script)
             before, previous, script = previous, code, model.scripts[model.kinds[code]]

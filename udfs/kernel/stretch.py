@@ -87,7 +87,11 @@ def weigh(
     if joined < count and not verdict.outcome & REASON_BITS:
         verdict = Verdict(verdict.outcome | Guess.REPAIRED, verdict.winner, verdict.cost)
     may_repair = rules.switches.repair >= (Repair.ALL if context.escape == RAW else Repair.DECODED)
-    if may_repair and traits & Trait.HIGH and may_be_garbled(tables.misreadings, units):
+    if (
+        may_repair
+        and traits & (Trait.HIGH | Trait.BARE_HIGH * (not context.in_address))
+        and may_be_garbled(tables.misreadings, units)
+    ):
         return repair(tables, rules, context, verdict, joined, scratch)
     return verdict, joined
 

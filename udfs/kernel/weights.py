@@ -74,7 +74,7 @@ LOST_CHARACTER = 10 * BIT  # The cost of a character that lost bytes to a questi
 # Shortcuts, which save time
 
 # The least that a byte is assumed to cost, so that a hopeless decoy stops early. Real text averages about four bits.
-LEAST_BYTE = 2 * BIT
+LEAST_BYTE = 3 * BIT
 # The evidence that UTF-8 needs to skip the judgement. One character cannot give this much, because its three bytes
 # and a letter may be two characters of GBK.
 UTF8_EVIDENCE_NEEDED = 12 * BIT

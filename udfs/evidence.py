@@ -21,7 +21,7 @@ VETO = -(2**31)
 # The cap on one character's evidence, so that it cannot outweigh several that point to another charset.
 MOST_EVIDENCE = 8 * BIT
 # The cost of two bytes as noise, or as part of damaged UTF-8.
-TWO_BYTES_OTHERWISE = 15 * BIT
+TWO_BYTES_OTHERWISE = 17 * BIT
 # The cost of three bytes as another charset's text, if they are fairly common characters there.
 THREE_BYTES_OTHERWISE = 23 * BIT
 # A safety margin for a two-byte character of UTF-8, because the shortcut does not look at its neighbours.

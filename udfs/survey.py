@@ -1,12 +1,14 @@
-"""Estimates from a sample what kinds of value a column holds, and which parameters carry encoded text."""
+"""Finds out what a column holds: which kinds of value, which parameters with encoded text, and how much mojibake."""
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from decant.udfs.arrays import DecodedColumn, shapes_of
+from decant.udfs.arrays import DecodedColumn, decode_column, shapes_of
+from decant.udfs.kernel.outcomes import REASON_BITS, Guess, Reason
 from decant.udfs.kernel.structure import Shape
 
 SAMPLE_VALUES = 512
@@ -25,7 +27,7 @@ _ENCODED_TEXT = re.compile(rb"(?:%(?:25){0,7}|\\x)(?:[89a-f][0-9a-f]|u[0-9a-f]{4
 
 
 def survey(values: pa.Array, decoded: DecodedColumn) -> Counter[str]:
-    """Counts for the whole batch, as "shape:KIND" and "parameter:NAME"."""
+    """Counts for the whole batch, as "shape:KIND" and "parameter:NAME", estimated from a sample."""
     present = np.flatnonzero(decoded.text.is_valid().to_numpy(zero_copy_only=False))
     # At random, because a fixed step would miss kinds that take turns.
     sample = np.random.default_rng(0).choice(present, min(len(present), SAMPLE_VALUES), replace=False)
@@ -39,3 +41,12 @@ def survey(values: pa.Array, decoded: DecodedColumn) -> Counter[str]:
     )
     found = [*Counter(f"shape:{shape}" for shape in shapes).items(), *parameters.most_common(PARAMETERS_KEPT)]
     return Counter({key: round(count * len(present) / len(sample)) for key, count in found})
+
+
+def count_garbled(values: pa.Array, decoded: DecodedColumn, is_text: bool) -> int:
+    """How many values come out otherwise with repair="all", because they are stored as mojibake."""
+    if decoded.options.repair != "decoded":
+        return 0
+    repaired = decode_column(values, replace(decoded.options, repair="all"), is_text=is_text).outcomes
+    is_mojibake = (repaired & Guess.REPAIRED != 0) | (repaired & REASON_BITS == Reason.LOST_TEXT)
+    return int(np.count_nonzero(is_mojibake & (repaired != decoded.outcomes)))

@@ -19,6 +19,8 @@ from decant.jobs.sources.options import Input
 
 # A charset is worth adding once it explains this share of a column's values that are not plain.
 _WORTHWHILE_SHARE = 0.005
+# Stored mojibake is worth repairing above this share of the values, which is ten times the limit on false repairs.
+_GARBLED_SHARE = 0.0005
 # Any other setting that was given goes into the config, so that a config can be profiled and written back.
 _NOT_CARRIED = ("columns", "column", "partition", "sample", "summary", "report", "write_config", "verbose")
 
@@ -51,10 +53,14 @@ def profile(run: Run, given: Input, columns: Columns, settings: Mapping[str, Any
 def _is_affected(column: ColumnSummary, target: Target, is_raw_log: bool) -> bool:
     encoded, undecodable = sum(column.charsets.values()), sum(column.reasons.values())
     if target.is_text or is_raw_log:
-        return encoded + undecodable > 0
+        return encoded + undecodable > 0 or _is_garbled(column)
     # A binary column that mostly fits no charset holds something other than text, such as hashes or images.
     unlisted = sum(column.likely_charsets.values())
     return encoded > 0 and column.plain + encoded + unlisted > 9 * (undecodable - unlisted)
+
+
+def _is_garbled(column: ColumnSummary) -> bool:
+    return column.garbled > _GARBLED_SHARE * (column.plain + sum(column.charsets.values()))
 
 
 def _config(settings: Mapping[str, Any], columns: Columns, affected: list[Target], summary: Summary) -> str:
@@ -67,6 +73,8 @@ def _config(settings: Mapping[str, Any], columns: Columns, affected: list[Target
         section = {
             name: value for name, value in columns.keywords_for(target.name).items() if config.get(name) != value
         }
+        if _is_garbled(column):
+            section["repair"] = "all"
         least = _WORTHWHILE_SHARE * (sum(column.charsets.values()) + sum(column.reasons.values()))
         # The commonest only: the others are often the same text, mistaken for a neighbouring charset.
         likely = Counter(column.likely_charsets)

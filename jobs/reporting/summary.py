@@ -52,22 +52,26 @@ class ColumnSummary(msgspec.Struct):
     reasons: dict[str, int] = {}
     likely_charsets: dict[str, int] = {}
     guesses: dict[str, int] = {}
-    # Profile only. Both are estimated from a sample.
+    # Profile only. The first two are estimated from a sample.
     shapes: dict[str, int] = {}
     encoded_parameters: dict[str, int] = {}
+    garbled: int = 0
     kept: int = 0
     nulled: int = 0
     examples: list[ExampleSummary] = []
 
     @property
     def contents(self) -> str:
-        """A sentence on what kinds of value a profile found. Empty if all are bare text."""
-        if not self.shapes.keys() - {"text"}:
-            return ""
-        total = sum(self.shapes.values())
-        kinds = ", ".join(f"{max(count / total, 0.01):.0%} {_SHAPES[name]}" for name, count in self.shapes.items())
-        parameters = f" Parameters with encoded text: {', '.join(self.encoded_parameters)}."
-        return f"Holds {kinds}.{parameters if self.encoded_parameters else ''}"
+        """What a profile found beyond bare text, in sentences."""
+        total, sentences = sum(self.shapes.values()), []
+        if self.shapes.keys() - {"text"}:
+            kinds = (f"{max(count / total, 0.01):.0%} {_SHAPES[name]}" for name, count in self.shapes.items())
+            sentences.append(f"Holds {', '.join(kinds)}.")
+        if self.encoded_parameters:
+            sentences.append(f"Parameters with encoded text: {', '.join(self.encoded_parameters)}.")
+        if self.garbled:
+            sentences.append(f"Values stored as mojibake: {self.garbled:,}.")
+        return " ".join(sentences)
 
     def add(self, counts: Counter[str]) -> None:
         self.null += counts["null"]
@@ -85,6 +89,7 @@ class ColumnSummary(msgspec.Struct):
             if group in groups:
                 groups[group][name] = groups[group].get(name, 0) + count
         self.encoded_parameters = dict(Counter(self.encoded_parameters).most_common(_PARAMETERS_SHOWN))
+        self.garbled += counts["garbled"]
         self.kept += counts["kept"]
         self.nulled += counts["nulled"]
 

@@ -57,19 +57,23 @@ def summary_lines(summary: Summary) -> Iterator[str]:
     yield headline(summary)
     if summary.rows_superseded:
         yield f"{summary.rows_superseded:,} more stay in quarantine: their load is no longer in the output."
-    affected = {name: column for name, column in summary.columns.items() if column.charsets or column.reasons}
+    affected = {
+        name: column for name, column in summary.columns.items() if column.charsets or column.reasons or column.garbled
+    }
     if affected:
         rows = [
             [name, f"{column.plain:,}", _listed(column.charsets), _undecodable(column)]
             for name, column in affected.items()
         ]
         yield from table([["column", "plain", "decoded", "undecodable"], *rows], right_aligned={1})
+    if repaired := sum(column.guesses.get("repaired", 0) for column in affected.values()):
+        yield f"  Repaired, among the decoded values: {repaired:,}"
     if plain := [name for name in summary.columns if name not in affected]:
         yield f"  All plain: {', '.join(plain)}"
     if summary.command == "profile" or summary.status is Status.OVER_LIMIT:
         for name, column in affected.items():
             examples = [example for example in column.examples if example.reason or summary.command == "profile"]
-            if examples:
+            if examples or column.contents:
                 yield from [
                     "",
                     f"{name}: {column.contents}".strip(),

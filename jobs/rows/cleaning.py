@@ -12,6 +12,7 @@ from decant.jobs.rows.nested import Indices, Leaves
 from decant.jobs.rows.tally import Tally
 from decant.jobs.rows.targets import ERROR_FIELDS, Target, Treatment
 from decant.udfs.arrays import DecodedColumn, decode_column
+from decant.udfs.survey import count_garbled, survey
 
 
 class Refusal(NamedTuple):
@@ -30,6 +31,9 @@ def clean_leaves(leaves: Leaves, target: Target, tally: Tally) -> tuple[pa.Array
         escapes = target.treatment is not Treatment.TRANSCODE
         decoded = decode_column(leaves.values, target.policy.options, is_text=target.is_text, escapes=escapes)
         tally.add_column(target.name, leaves.values, decoded)
+        if tally.surveying and escapes:
+            garbled = count_garbled(leaves.values, decoded, target.is_text)
+            tally.counts[target.name].update(survey(leaves.values, decoded), garbled=garbled)
         text, refused = decoded.text, np.flatnonzero(decoded.refused)
         if len(refused) and target.policy.on_undecodable == "quarantine":
             few = DecodedColumn(pa.nulls(len(refused), pa.string()), decoded.outcomes[refused], decoded.options)

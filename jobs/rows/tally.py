@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from decant.udfs.arrays import DecodedColumn
-from decant.udfs.survey import survey
 
 EXAMPLE_LENGTH = 200
 _EXAMPLES_PER_BATCH = 5
@@ -37,8 +36,6 @@ class Tally:
     def add_column(self, column: str, values: pa.Array, decoded: DecodedColumn) -> None:
         counts = decoded.counts()
         self.counts[column].update(counts)
-        if self.surveying:
-            self.counts[column].update(survey(values, decoded))
         for group, chosen in (("charset:", decoded.changed), ("reason:", decoded.refused)):
             kinds = {(column, key) for key in counts if key.startswith(group)}
             if kinds and (self.surveying or not kinds <= self.illustrated):

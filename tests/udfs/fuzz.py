@@ -18,8 +18,11 @@ _UNICODE = "%u %u4E2D %uD83D %uDE00 %u0041 %uFFFD"
 _MORE_SYNTAX = r"\ \x \xE4 \xB8\xAD \x22 \x5C \x25 + / // ? & = # http:// a Z 0 25 beef d , é 😀"
 _STRUCTURE = r"""q= ?q= &q= ; a.cn/ HTTP/1.1 ' ( ) < > %3D %26 %25D6%25D0 %2525E4 %25u4E2D %25uD83D"""
 _JSON = r"""{ } [ ] " : {"a":" ["  "] "} "," \" \\ \u \ud83d \u4e2d \u0000 \u0025 -1.5e3 null"""
+_MOJIBAKE = r"ÖÐÎÄ Ã© æ–‡ ï¿½ 浣犲ソ 锟斤拷 鐩? € Š &#54620; &# %26%2354620%3B %5Cu5C0F %ED%A0%BD%ED%B8%80 </ %CD%"
 FRAGMENTS = [
-    *f"{_SYNTAX} {_UNICODE} {_MORE_SYNTAX} {_STRUCTURE} {_JSON}".encode().split(),
+    *(quote(piece).encode() for piece in _MOJIBAKE.split()[:9]),
+    "\ufffd".encode(),
+    *f"{_SYNTAX} {_UNICODE} {_MORE_SYNTAX} {_STRUCTURE} {_JSON} {_MOJIBAKE}".encode().split(),
     *(b" ", b"\0", b"\x80", b"\xff", b"\xe4", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xc0\xaf", b"\xe0\x80\x80"),
     *(word.encode(codec, "ignore") for word in WORDS for codec in CODECS[:2]),
     *(quote(word, encoding=codec, errors="ignore").encode() for word in WORDS[:3] for codec in CODECS),
@@ -34,14 +37,23 @@ OPTION_SETS: list[dict[str, Any]] = [
     {"charsets": ["ascii", "windows-1252"], "tie_break": "order"},
     {"structure": "none", "layers": 2},
     {"layers": 1, "plus": "space"},
+    {"repair": "off"},
 ]
-PARAMETER_SETS: list[dict[str, Any]] = [{"parameter": ["a", "q"]}, {"parameter": "q,轮回石", "layers": 1}]
+# With these, a plain value may change.
+INTRUSIVE_SETS: list[dict[str, Any]] = [
+    {"repair": "all"},
+    {"repair": "all", "on_illegal": "replace", "charsets": "gbk,big5"},
+    {"parameter": ["a", "q"]},
+    {"parameter": "q,轮回石", "layers": 1},
+]
 WRAPPERS = [
     lambda value: b'["%s"]' % value,
     lambda value: json.dumps({"a": [value.decode(errors="ignore")] * 2}, ensure_ascii=len(value) % 2 == 0).encode(),
     lambda value: b"/s?q=" + value,
     lambda value: b"see (a.cn/%s) a=1" % value,
     lambda value: quote(value).encode(),
+    lambda value: value.decode("latin-1").encode(),
+    lambda value: value.decode("gb18030", "replace").encode(),
 ]
 
 
@@ -58,7 +70,7 @@ def hostile_value(chance: random.Random) -> bytes:
 
 
 def check_batch(chance: random.Random) -> None:
-    options, is_text = Options(**chance.choice(OPTION_SETS + PARAMETER_SETS + [{}])), chance.random() < 0.5
+    options, is_text = Options(**chance.choice(OPTION_SETS + INTRUSIVE_SETS + [{}])), chance.random() < 0.5
     values = [hostile_value(chance) for _ in range(chance.choice([1, 10, 1000]))]
     column = decode_column(pa.array(values), options, is_text=is_text)
     column.struct().validate(full=True)

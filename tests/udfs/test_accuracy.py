@@ -28,9 +28,10 @@ CEILINGS = {
 
 @pytest.mark.skipif(not SCORE.is_file(), reason="../shared is not there")
 def test_no_group_of_real_cases_gets_worse() -> None:
-    # The exit code is no gate, because the script also fails for targets that the decoder has never met.
-    done = subprocess.run([sys.executable, SCORE, "real"], cwd=ROOT, capture_output=True, text=True, check=False)
-    rows = [line.split() for line in done.stdout.splitlines()[1:-1]]
+    done = subprocess.run(
+        [sys.executable, SCORE, "real", "structured", "mojibake"], cwd=ROOT, capture_output=True, text=True, check=False
+    )
+    rows = [line.split() for line in done.stdout.splitlines()[:-1] if "target" not in line]
     scores = {group: (float(wrong), float(refused)) for group, _, wrong, refused, *_ in rows}
     assert scores.keys() == CEILINGS.keys(), done.stderr
     worse = {group: score for group, score in scores.items() if tuple(map(min, score, CEILINGS[group])) != score}

@@ -1,3 +1,5 @@
+from urllib.parse import quote
+
 from decant import Options
 from decant.udfs.explain import explain
 
@@ -32,6 +34,15 @@ def test_it_says_which_parameter_it_took_or_that_there_is_none() -> None:
     options = Options(parameter=["wd", "q"])
     assert [step.place for step in explain("/s?x=%E5%95%86&q=%CA%D6%BB%FA", options).steps] == ["field q"]
     assert explain("/s?x=1", options).summary == "The value has no parameter named wd or q."
+
+
+def test_it_shows_the_chain_of_misreadings() -> None:
+    once = "中文".encode("gbk").decode("latin-1")
+    twice = once.encode().decode("latin-1")
+    for value, options in ((quote(twice), Options()), (twice, Options(repair="all"))):
+        (step,) = explain(value, options).steps
+        assert step.text == "中文"
+        assert step.why.index(twice) < step.why.index(once) < step.why.index("The bytes were gbk")
 
 
 def test_a_refusal_shows_the_decoy_and_why_the_listed_charsets_lost() -> None:

@@ -29,12 +29,13 @@ from decant.udfs.options import Repair
 
 
 def may_need_repair(tables: Tables, rules: Rules, text: Bytes, is_peeled: bool, units: Units) -> bool:
-    """A peeled text has been weighed as a whole, so only its parts and its references are left to look at."""
-    if not rules.switches.repair or (
-        is_peeled and not holds(text, QUOTE, HASH) and not holds(text, SLASH, SLASH) and not holds(text, EQUALS, EQUALS)
-    ):
+    """Whether a text without escapes is worth a look. A peeled one has been weighed as a whole, but not its parts."""
+    if not rules.switches.repair:
         return False
-    return may_be_garbled(tables.misreadings, as_units(text, 0, units))
+    may_have_parts = holds(text, QUOTE, QUOTE) or holds(text, SLASH, SLASH) or holds(text, EQUALS, EQUALS)
+    if holds(text, HASH, HASH) or (may_have_parts and holds(text, 0x80, 0xFF)):
+        return True
+    return not is_peeled and may_be_garbled(tables.misreadings, as_units(text, 0, units))
 
 
 def mend(

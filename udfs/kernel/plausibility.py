@@ -121,9 +121,12 @@ def character_cost(
     return max(0, cost)
 
 
-def lone_letter_cost(script: int, letters: int, foreign_letters: int) -> int:
+def lone_letter_cost(candidate: Candidate, script: int, letters: int, foreign_letters: int) -> int:
     """Latin and Greek letters can stand among ASCII ones, as in "5μm". Letters of other alphabets rarely do."""
     mixes_with_ascii = script == Kind.LATIN or script == Kind.GREEK
+    if script == Kind.CJK and letters == 1:
+        is_far_fetched = candidate.role == Role.DECOY or candidate.language == Language.CHINESE_NAMES
+        return weights.LONE_FAR_FETCHED_CHARACTER if is_far_fetched else weights.LONE_CHARACTER
     if script > Kind.LATIN and letters == 2 == foreign_letters:
         return weights.TWO_LETTERS
     if script <= Kind.CJK or (letters if mixes_with_ascii else foreign_letters) > 1:
@@ -166,5 +169,5 @@ def score(tables: Tables, candidate: Candidate, units: Units, context: Context, 
             cost = weights.NEVER
     if fault != Reason.TRUNCATED:
         cost += max(0, move_cost(model, before, previous, NUL))
-    cost += lone_letter_cost(last_script, letters, foreign_letters)
+    cost += lone_letter_cost(candidate, last_script, letters, foreign_letters)
     return Score(cost if cost <= limit else weights.NEVER, fault, digest)

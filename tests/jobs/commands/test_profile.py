@@ -43,6 +43,20 @@ def test_profile_names_the_kinds_of_value_and_the_parameters_with_encoded_text(d
         assert "Holds 50% addresses" in shown and "Parameters with encoded text: wd, city." in shown
 
 
+def test_profile_finds_stored_mojibake_and_its_config_repairs_it(decant, tmp_path, route):
+    garbled = TEXT.encode("gbk").decode("latin-1")
+    write_items(tmp_path / "in/a.parquet", garbled, "锟斤拷锟斤拷", "SÃO PAULO", city=["São Paulo", "浣熊", TEXT])
+    result = decant("profile --input IN --route", route, "--write-config", tmp_path / "c.toml")
+    assert "Values stored as mojibake: 2." in result.out
+    assert msgspec.toml.decode(result.summary["config"])["column"] == {"item": {"repair": "all"}}
+
+    result = decant("clean --output OUT --quarantine BAD --config", tmp_path / "c.toml")
+    assert items(tmp_path / "out") == [TEXT, "SÃO PAULO"]
+    item = result.summary["columns"]["item"]
+    assert (item["guesses"], item["reasons"]) == ({"repaired": 1}, {"lost_text": 1})
+    assert "Repaired, among the decoded values: 1" in result.out
+
+
 def test_a_sample_reads_part_of_the_rows(decant, tmp_path, route):
     write_items(tmp_path / "in/a.parquet", *[GBK] * 20_000)
     assert 800 < decant("profile --input IN --sample 1000 --route", route).summary["rows_in"] < 1200

@@ -67,7 +67,7 @@ FOREIGN_TO_CJK = 7
 # A sentence in Latin letters with one Chinese character in it is more likely Latin-1 than Chinese.
 ASCII_IN_CJK = 0.25
 LISTED_PAIR_BONUS = 7
-MOST_BONUSES = 600_000
+MOST_BONUSES = 1_300_000
 CHINESE_AND_JAPANESE = {
     Language.SIMPLIFIED_CHINESE: 0.4,
     Language.CHINESE_NAMES: 0.15,
@@ -162,7 +162,7 @@ def letter_bonuses(runs: Counter[str], script: Kind) -> Iterator[Bonus]:
 
 
 def pair_table(every_bonus: list[Bonus]) -> NDArray[np.uint16]:
-    """Where two runs want one slot, the one worth more keeps it. A run of several languages has its best bonus."""
+    """Where too many runs want one slot, those worth more stay. A run of several languages has its best bonus."""
     best: dict[str, Bonus] = {}
     for bonus in sorted(every_bonus):
         best[bonus.run] = bonus
@@ -170,6 +170,7 @@ def pair_table(every_bonus: list[Bonus]) -> NDArray[np.uint16]:
     for _, bits, run in sorted(best.values(), reverse=True)[:MOST_BONUSES]:
         slot, check = plausibility.run_slot(*map(ord, run.rjust(3, "\0")))
         units = min(round(bits * BIT / plausibility.PAIR_BONUS_UNIT), (1 << plausibility.PAIR_BONUS_BITS) - 1)
+        slot ^= bool(table[slot])
         if units and not table[slot]:
             table[slot] = check << plausibility.PAIR_BONUS_BITS | units
     return table

@@ -1,5 +1,6 @@
 """Start Spark, or join the one that spark-submit started."""
 
+import atexit
 import logging
 import os
 import shutil
@@ -25,6 +26,7 @@ _LOCAL_DEFAULTS = {
     # The cause of an error, which the driver picks out, is often deep in the Java trace.
     "spark.sql.pyspark.jvmStacktrace.enabled": "true",
 }
+_LONGEST_SOCKET_FOLDER = 55  # The path of a socket has at most 104 bytes, and Spark adds a UUID.
 
 
 def start_spark(properties: Mapping[str, object], verbose: bool) -> SparkSession:
@@ -40,11 +42,24 @@ def start_spark(properties: Mapping[str, object], verbose: bool) -> SparkSession
                 spark.conf.set(key, value)
         return spark
     prepare_local_environment()
-    builder = SparkSession.builder.config(map={**_LOCAL_DEFAULTS, **wanted})
+    builder = SparkSession.builder.config(map={**_LOCAL_DEFAULTS, **_unix_sockets(), **wanted})
     spark = builder.getOrCreate() if verbose else _started_quietly(builder)
     # PySpark's handler calls the JVM from inside the call that it interrupts, and fails with a long trace.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     return spark
+
+
+def _unix_sockets() -> dict[str, str]:
+    """Have Spark 4.1 and newer talk to its Python workers without TCP.
+
+    Spark keeps sending rows while a worker answers. With the worker's TCP buffer full, Linux can drop Spark's packets,
+    and each side then waits for the other. These sockets have no password, so they get a private folder.
+    """
+    folder = tempfile.mkdtemp(prefix="decant-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    if os.name != "posix" or len(os.fsencode(folder)) > _LONGEST_SOCKET_FOLDER:
+        return {}
+    return {"spark.python.unix.domain.socket.enabled": "true", "spark.python.unix.domain.socket.dir": folder}
 
 
 def _started_quietly(builder: SparkSession.Builder) -> SparkSession:

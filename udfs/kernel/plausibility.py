@@ -40,7 +40,7 @@ class Score(NamedTuple):
 def run_slot(first: int, second: int, third: int) -> tuple[int, int]:
     """The place of three folded characters in the pair table, and the check that the slot must hold.
 
-    For a pair, the first is zero.
+    For a pair, the first is zero. If the place is taken, the run is in the neighbouring one.
     """
     mixed = second * 0x1C6EF372FE95 + third * 0x1E3779B97F4B + second * third * 0x2545F491
     mixed = (mixed + first * (0x0B5297A4D1E7 + second * 0x068E31DA + third * 0x01B56C4F)) >> 16
@@ -49,7 +49,7 @@ def run_slot(first: int, second: int, third: int) -> tuple[int, int]:
 
 def run_bonus(model: Model, folded: int, previous: int, code: int) -> int:
     slot, check = run_slot(folded, model.folds[previous], model.folds[code])
-    entry = model.pairs[slot]
+    entry = model.pairs[slot] if model.pairs[slot] >> PAIR_BONUS_BITS == check else model.pairs[slot ^ 1]
     return (entry & (1 << PAIR_BONUS_BITS) - 1) * PAIR_BONUS_UNIT if entry >> PAIR_BONUS_BITS == check else 0
 
 
@@ -145,20 +145,18 @@ def score(tables: Tables, candidate: Candidate, units: Units, context: Context, 
     cost, before, previous = candidate.prior, NUL, NUL
     fault = digest = last_script = letters = foreign_letters = ornament = at = 0
     gives_up_early = candidate.role == Role.DECOY and limit != UNLIMITED
+    takes_ornaments = candidate.language == Language.CHINESE_NAMES
     while at < len(units) and cost <= limit:
         code, width, order = read_character(table, candidate, units, at, order)
         if code >= 0 and not is_illegal(context, code, units[at], width):
             digest = (digest * 1_000_003 + code) & 0xFFFFFFFFFF
             code = stand_in(code)
-            if (
-                candidate.language == Language.CHINESE_NAMES
-                and model.ornaments[code]
-                and not LOWER_A <= previous <= LOWER_Z
-            ):
+            is_ornament = takes_ornaments and model.ornaments[code] != 0 and not LOWER_A <= previous <= LOWER_Z
+            if is_ornament:
                 ornament, code = ornament or code, REPEATED_ORNAMENT_STAND_IN if code == ornament else ORNAMENT_STAND_IN
             cost += character_cost(model, candidate, before, previous, code, width, units[at + width - 1], last_script)
             before, previous, script = previous, code, model.scripts[model.kinds[code]]
-            letters += script != 0
+            letters += script != 0 or is_ornament
             if code >= 0x80 and script:
                 foreign_letters, last_script = foreign_letters + 1, script
         elif code != SILENT:

@@ -11,7 +11,7 @@ from decant.udfs.records import record
 
 BMP = 0x10000  # The number of characters up to U+FFFF, and of two-byte codes.
 FOUR_BYTE_BMP_COUNT = 39420  # GB18030's four-byte codes for characters up to U+FFFF.
-PAIR_SLOT_BITS = 20
+PAIR_SLOT_BITS = 21
 CLASS_COUNT = 256
 MAX_CANDIDATES = 3 * len(CHARSETS)
 

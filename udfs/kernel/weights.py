@@ -32,7 +32,7 @@ LONE_LATIN_LETTER = 1 * BIT
 LONE_CHARACTER = 1 * BIT  # And this is for a single CJK character, so that UTF-8 "ż" is not GBK's 偶.
 # The same as a name, or in a charset that is not listed. One character is too little to show either: the bytes of 狼
 # are also the commonest Korean particle.
-LONE_FAR_FETCHED_CHARACTER = 5 * BIT
+LONE_FAR_FETCHED_CHARACTER = 3 * BIT
 # Penalty for a value of just two letters that are not Latin. Such words are common in prose but not as a value, and
 # the bytes of "רע" are also GBK's 专注.
 TWO_LETTERS = 5 * BIT

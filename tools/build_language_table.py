@@ -67,7 +67,6 @@ FOREIGN_TO_CJK = 7
 # A sentence in Latin letters with one Chinese character in it is more likely Latin-1 than Chinese.
 ASCII_IN_CJK = 0.25
 LISTED_PAIR_BONUS = 7
-MOST_BONUSES = 1_300_000
 CHINESE_AND_JAPANESE = {
     Language.SIMPLIFIED_CHINESE: 0.4,
     Language.CHINESE_NAMES: 0.15,
@@ -167,7 +166,7 @@ def pair_table(every_bonus: list[Bonus]) -> NDArray[np.uint16]:
     for bonus in sorted(every_bonus):
         best[bonus.run] = bonus
     table = np.zeros(1 << PAIR_SLOT_BITS, np.uint16)
-    for _, bits, run in sorted(best.values(), reverse=True)[:MOST_BONUSES]:
+    for _, bits, run in sorted(best.values(), reverse=True):
         slot, check = plausibility.run_slot(*map(ord, run.rjust(3, "\0")))
         units = min(round(bits * BIT / plausibility.PAIR_BONUS_UNIT), (1 << plausibility.PAIR_BONUS_BITS) - 1)
         slot ^= bool(table[slot])

@@ -39,12 +39,12 @@ def decode_rows(
 ) -> None:
     """Decode from `progress.row` on, and stop early at a row that needs larger buffers."""
     data, row, copied, written = data[: offsets[len(outcomes)]], progress.row, progress.copied, progress.written
-    suspect, marked = -1, -WINDOW_BYTES
+    suspect, marked, changes_all = -1, -WINDOW_BYTES, rules.parameters[0] != 0
     while row < len(outcomes):
         start, end = offsets[row], offsets[row + 1]
         if suspect < start:
-            suspect, marked = next_suspect(rules, data, start, marked, marks)
-        if suspect < end or rules.parameters[0] or not is_whole(data, start, end):
+            suspect, marked = (-1, marked) if changes_all else next_suspect(rules, data, start, marked, marks)
+        if suspect < end or not is_whole(data, start, end):
             place = written + start - copied  # Leaves room for the plain values that have not been copied yet.
             outcome, size = NULL, 0
             if outcomes[row] != NULL:

@@ -50,15 +50,15 @@ def next_suspect(rules: Rules, data: Bytes, at: int, marked: int, marks: Marks) 
 
 def mark_window(rules: Rules, data: Bytes, start: int, flags: Bytes) -> None:
     marks_plus, repairs = rules.switches.plus == Plus.SPACE, rules.switches.repair == Repair.ALL
-    marks_all_high, other_trigger = not rules.is_text or rules.has_target or repairs, HASH if repairs else PERCENT
+    marks_all_high = not rules.is_text or rules.has_target or repairs
     unchecked = max(0, LOOK_BEHIND - start)  # The first bytes of a batch have nothing behind them.
     for at in range(unchecked):
         flags[at] = 1
     piece = data[start + unchecked - LOOK_BEHIND : start + WINDOW_BYTES]
     for at in range(len(piece) - LOOK_BEHIND):  # This has no branches, so it compiles to vector instructions.
         byte = piece[at + 3]
-        is_trigger = (byte == PERCENT) | (byte == BACKSLASH) | (byte == NUL) | (byte == other_trigger)
-        is_trigger |= marks_plus & (byte == PLUS)
+        is_trigger = (byte == PERCENT) | (byte == BACKSLASH) | (byte == NUL)
+        is_trigger |= marks_plus & (byte == PLUS) | repairs & (byte == HASH)
         is_broken = breaks_utf8(piece[at], piece[at + 1], piece[at + 2], byte)
         flags[unchecked + at] = is_trigger | marks_all_high & (byte >= 0x80) | is_broken
 

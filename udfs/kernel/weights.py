@@ -14,7 +14,7 @@ LATER_IN_ORDER = 1 * BIT
 DOUBT = 5 * BIT
 # Penalties for a charset that is not listed. Lower ones refuse rare Chinese names as Korean; higher ones decode
 # Korean as GBK.
-COMMON_DECOY = 11 * BIT // 2
+COMMON_DECOY = 5 * BIT
 RARE_DECOY = 11 * BIT
 # The cost of reading the bytes as random data: once, and for each byte. A name may have two or three rare characters,
 # but a long run of them is a hash or a token.

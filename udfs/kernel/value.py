@@ -7,7 +7,7 @@ from decant.udfs.charsets import NAMES
 from decant.udfs.kernel.addresses import NOWHERE
 from decant.udfs.kernel.buffers import Bytes, Scratch, Units, as_units, copy, has_room
 from decant.udfs.kernel.characters import is_utf8, read_utf8
-from decant.udfs.kernel.hooks import Seen, observe
+from decant.udfs.kernel.hooks import Seen, inlined, observe
 from decant.udfs.kernel.layer import decode_layer, merge
 from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, NULL, PLAIN, REASON_BITS, Guess, Reason
 from decant.udfs.kernel.parameters import find_parameter, may_hide_fields
@@ -23,6 +23,7 @@ NOT_ONE_LAYER = UNTIDY | Trait.NESTED | Trait.STRUCTURAL
 UTF8 = NAMES.index("utf-8")
 
 
+@inlined
 def decode_value(
     tables: Tables, rules: Rules, value: Bytes, draft: Bytes, scratch: Scratch, output: Bytes
 ) -> tuple[int, int]:

@@ -103,23 +103,25 @@ def next_part(text: Bytes, first: int, escape: int, deepest: int) -> tuple[int, 
     while first < start < len(text) and not TRAITS[text[start - 1]] & Trait.DELIMITER:
         start -= 1
     end = start
-    while end < len(text) and not TRAITS[text[end]] & Trait.DELIMITER:
-        width = 1
-        if depth > 1:
-            number, width, level = nested_escape_at(text, end, escape, depth)
-            if number >= 0x80:
-                depth = level  # Text of an outer layer goes first. The next pass takes what is left.
-            elif number < 0:
-                width = 1
-            elif level < depth and TRAITS[number] & Trait.DELIMITER:
-                if end > found:
-                    break
-                start = end + width
-        end += width
+    while depth > 1 and not is_delimiter(text, end):
+        number, width, level = nested_escape_at(text, end, escape, depth)
+        if number >= 0x80:
+            depth = level  # Text of an outer layer goes first. The next pass takes what is left.
+        elif number >= 0 and level < depth and TRAITS[number] & Trait.DELIMITER:
+            if end > found:
+                break
+            start = end + width
+        end += width if number >= 0 else 1
+    while depth == 1 and not is_delimiter(text, end):
+        end += 1
     # A word of prose takes a space along, which is the sign that "50%de" may be plain text.
     if first < start < end and text[start - 1] == SPACE:
         return start - 1, end, depth
     return start, end + (start == 0 and byte_at(text, end) == SPACE), depth
+
+
+def is_delimiter(text: Bytes, at: int) -> bool:
+    return at == len(text) or traits_at(text, at) & Trait.DELIMITER != 0
 
 
 def next_high_escape(text: Bytes, at: int, escape: int, deepest: int) -> tuple[int, int]:

@@ -52,19 +52,20 @@ def decode_clear_escapes(
 @inlined
 def unescape_tidy(text: Bytes, context: Context, untidy: int, plus: int, units: Units) -> tuple[int, int]:
     """Fill the units, with `plus` for each +, and return their number and traits. An address keeps ASCII escapes."""
-    lowest, width = 0x80 if context.in_address else 0, 2 * context.depth + 1
+    lowest = 0x80 if context.in_address else 0
     traits = count = at = 0
     while at < len(text):
         byte = text[at]
         number = hex_pair(text, at + 1) if byte == PERCENT else -1
-        if context.depth > 1 and number == PERCENT:
+        if number == PERCENT and context.depth > 1:
             number, found, _ = nested_escape_at(text, at, PERCENT, context.depth)
             if found % 2 == 0 or number == PERCENT:
                 return 0, untidy
+            at += found - 3 if number >= 0x80 else 0
         if number >= lowest:
             units[count] = number
             traits |= TRAITS[ESCAPED + number]
-            at += width
+            at += 3
         else:
             units[count] = plus if byte == PLUS else byte
             traits |= TRAITS[byte] if number < 0 else 0

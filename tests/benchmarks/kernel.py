@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 from urllib.parse import parse_qsl, quote_plus, unquote_to_bytes
 
+import ftfy
 import numpy as np
 import pyarrow as pa
 
@@ -69,6 +70,17 @@ def make_documents(rows: int) -> list[str]:
     return [json.dumps(document, ensure_ascii=False) for document in documents]
 
 
+def make_mojibake(rows: int, garbled_share: float) -> list[str]:
+    """A third each of UTF-8 read as Latin-1, GBK read as Latin-1, and UTF-8 read as GBK."""
+    chance, routes = random.Random(0), [("utf-8", "latin-1"), ("gbk", "latin-1"), ("utf-8", "gb18030")]
+    values = make_values(rows, 0)
+    for at, value in enumerate(values):
+        if chance.random() < garbled_share:
+            written_in, read_as = chance.choice(routes)
+            values[at] = value.encode(written_in).decode(read_as, "replace")
+    return values
+
+
 def query_recipe(value: str) -> str:
     """`parse_qsl`, then strict decodes of each field. It does not escape the fields again."""
     if "%" not in value:
@@ -107,7 +119,7 @@ def compare(name: str, values: list[str], rival=recipe, **options) -> None:
         theirs = min(theirs, seconds(lambda: list(map(rival, values))))
         ours = min(ours, *(seconds(run_ours) for _ in range(5)))
     millions, distinct = len(values) / 1e6, len(set(values)) / len(values)
-    print(f"{name:22}{distinct:9.0%}{millions / theirs:10.2f}{millions / ours:10.1f}{theirs / ours:9.1f}x")
+    print(f"{name:22}{distinct:9.0%}{millions / theirs:10.3f}{millions / ours:10.1f}{theirs / ours:9.1f}x")
 
 
 def long_values() -> None:
@@ -147,6 +159,8 @@ def main() -> None:
     compare("query strings", make_queries(rows // 3), query_recipe)
     compare("JSON", make_documents(rows // 3), json_recipe)
     compare("parameter of a query", make_queries(rows // 3), lambda one: dict(parse_qsl(one))["q"], parameter="q")
+    for share in (0.05, 0.6):
+        compare(f"{share:.0%} mojibake, ftfy", make_mojibake(rows // 10, share), ftfy.fix_encoding, repair="all")
     long_values()
     calls = [seconds(partial(decode, value)) for value in make_values(10_000, 0.6)]
     print(f"one warm decode(): {np.median(calls) * 1e6:.1f} µs")

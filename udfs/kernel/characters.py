@@ -37,6 +37,8 @@ def read_utf8(units: Units, at: int) -> tuple[int, int]:
         if (second & 0xC0) << 8 | third & 0xC0 != 0x8080 or code < 0x800:
             return INVALID, 1
         return (INVALID if is_surrogate(code) else code), 3  # Some encoders do write surrogates: one fault, not three.
+    if 0xC2 <= lead < 0xE0 and at + 2 <= len(units) and units[at + 1] & 0xC0 == 0x80:
+        return (lead & 0x1F) << 6 | units[at + 1] & 0x3F, 2
     return read_other_utf8(units, at)
 
 

@@ -40,18 +40,23 @@ def next_suspicion(misreadings: Misreadings, state: int, code: int) -> int:
     return misreadings.moves[min(code, BMP - 1)] >> STATE_BITS * state & (1 << STATE_BITS) - 1
 
 
-def may_be_garbled(misreadings: Misreadings, units: Units) -> bool:
-    """False too if the units are not UTF-8."""
+def suspicion_of(misreadings: Misreadings, units: Units) -> int:
+    """The last state, or IMPOSSIBLE if the units are not UTF-8."""
     state: int = Suspicion.ASCII
     at = 0
     while at < len(units):
         code, width = read_utf8(units, at)
         if code < 0:
-            return False
+            return IMPOSSIBLE
         state, at = next_suspicion(misreadings, state, code), at + width
-    return state < Suspicion.ASCII
+    return state
 
 
+def may_be_garbled(misreadings: Misreadings, units: Units) -> bool:
+    return IMPOSSIBLE < suspicion_of(misreadings, units) < Suspicion.ASCII
+
+
+@inlined
 def undo(misreadings: Misreadings, misreading: int, units: Units, origins: ShortOffsets, output: Units) -> int:
     """Write the bytes behind valid UTF-8, and return their number or IMPOSSIBLE. U+FFFD gives a question mark.
 

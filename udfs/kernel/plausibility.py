@@ -116,6 +116,8 @@ def character_cost(
             cost += model.script_costs[script]
         if model.kinds[previous] == Kind.LATIN and width == 2 and LOWER_A | BARE <= last_unit <= LOWER_Z | BARE:
             cost += weights.SWALLOWED_LETTER
+    if code == previous >= 0x80 and (not script or (code == before and script != Kind.CJK)):
+        return 0  # A row such as "»»»»" or "nãããão" is no odder than its start, and is not GBK that was misread.
     if previous | code >= 0x80:
         cost = min(cost, ceiling + weights.DECORATIVE_BYTE * width)
     return max(0, cost)

@@ -80,7 +80,7 @@ def unescape_tidy(text: Bytes, context: Context, untidy: int, plus: int, units: 
 def decode_clear_units(tables: Tables, rules: Rules, units: Units, traits: int, output: Bytes) -> tuple[int, int]:
     size, evidence = transcode_utf8(tables, rules, units, output)
     if size == NOT_UTF8 and rules.double_byte.charset:
-        return decode_clear_double_byte(tables, rules.double_byte, units, output)
+        return decode_clear_double_byte(tables, rules.double_byte, 0, units, output)
     if size >= 0 and not traits & Trait.HIGH:
         return rules.ascii_charset, size
     is_clear = size >= 0 and rules.utf8.charset != 0 and evidence >= rules.utf8.needed
@@ -104,9 +104,11 @@ def transcode_utf8(tables: Tables, rules: Rules, units: Units, output: Bytes) ->
     return (UNCLEAR if suspicion < Suspicion.ASCII and rules.switches.repair else size), evidence
 
 
-def decode_clear_double_byte(tables: Tables, shortcut: Shortcut, units: Units, output: Bytes) -> tuple[int, int]:
-    table = tables.charsets[shortcut.charset]
-    evidence = size = trails = at = 0
+def decode_clear_double_byte(
+    tables: Tables, shortcut: Shortcut, doubt: int, units: Units, output: Bytes
+) -> tuple[int, int]:
+    table, evidence = tables.charsets[shortcut.charset], -doubt
+    size = trails = at = 0
     while at < len(units):
         code, width = read_table(table, units, at)
         if code < 0:

@@ -7,6 +7,7 @@ from decant.udfs.charsets import NAMES
 from decant.udfs.kernel.addresses import NOWHERE
 from decant.udfs.kernel.buffers import Bytes, Scratch, Units, as_units, copy, has_room
 from decant.udfs.kernel.characters import is_utf8, read_utf8
+from decant.udfs.kernel.clear_repairs import repair_clear_text
 from decant.udfs.kernel.hooks import Seen, inlined, observe
 from decant.udfs.kernel.layer import decode_layer, merge
 from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, NULL, PLAIN, REASON_BITS, Guess, Reason
@@ -40,6 +41,10 @@ def decode_value(
         if outcome != UNCLEAR:
             observe(Seen.STRETCH, value, 0, len(value), context, outcome, output[:size])
             return outcome | CHANGED, size
+        if rules.switches.repair == Repair.ALL and rules.is_text:
+            outcome, size = repair_clear_text(tables, rules, value, scratch, output)
+            if outcome != UNCLEAR:
+                return outcome, size
     state = Peeling(rules.layers, 0, rules.switches.plus, False, rules.switches.repair == Repair.ALL)
     return decode_unclear_value(tables, rules, value, state, draft, scratch, output)
 

@@ -85,5 +85,6 @@ UTF8_EVIDENCE_NEEDED = 12 * BIT
 # The same for a double-byte charset. It is negative because decoys carry a penalty that the evidence leaves out.
 EVIDENCE_NEEDED = 3 * BIT
 CONTESTED_EVIDENCE_NEEDED = 5 * BIT  # The same when a further charset is listed.
+MISREAD_EVIDENCE_NEEDED = 10 * BIT  # And this much more if the bytes were misread, so that "±½" is not repaired.
 # Evidence lost for a letter that touches a Chinese character, which may be the rest of a Latin-1 word such as "Größe".
 LETTER_BESIDE_CHARACTER = 5 * BIT

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from decant.udfs.charset_tables import decoding_table
 from decant.udfs.charsets import CHARSETS, NAMES, Charset, Decoy, Language
 from decant.udfs.kernel.characters import BOM, LEAD_BYTE, REPLACEMENT
-from decant.udfs.kernel.tables import BMP, Candidate, Role
+from decant.udfs.kernel.tables import BMP, Candidate, Kind, Role
 from decant.udfs.kernel.weights import BIT
 from decant.udfs.language_model import language_model
 from decant.udfs.misreading_tables import SUSPECT_CHARACTERS
@@ -52,8 +52,10 @@ def double_byte_evidence(candidates: list[Candidate], charset: str) -> NDArray[n
     pairs = _CODES[0x8100:]
     evidence = np.zeros(BMP, np.int32)
     evidence[pairs] = np.minimum(_cheapest(_rivals(candidates, charset), pairs) - _cost(own, pairs), MOST_EVIDENCE)
-    evidence[0x80:0x100] = -MOST_EVIDENCE
     characters = decoding_table(charset)[:BMP]
+    # A symbol or a letter is cheap alone, but odd among Chinese characters. Its bytes are often a word in Big5.
+    is_foreign = ~np.isin(language_model().kinds[characters], (Kind.CJK, Kind.CJK_PUNCTUATION))
+    evidence[(_CODES >= 0x80) & (is_foreign | (_CODES < 0x100))] = -MOST_EVIDENCE
     evidence[_rules_out_shortcut(characters) | np.isin(characters, SUSPECT_CHARACTERS)] = VETO
     return evidence
 

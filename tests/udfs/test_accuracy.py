@@ -20,7 +20,7 @@ CEILINGS = {
     "foreign-word-valid-as-gbk": (0.04, 0.02),
     "encoded-twice": (0, 0.033),
     "cut-short": (0.037, 0),
-    "unlisted-charset": (0.167, 0),
+    "unlisted-charset": (0.156, 0),
     "with-big5": (0.025, 0.125),
     "found-in-the-wild": (0, 0),
     "query-string": (0, 0),

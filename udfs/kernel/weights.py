@@ -71,7 +71,7 @@ PRINTF_FIELD = 16 * BIT  # A format field such as "%02d".
 MISREAD_AS_LATIN = 8 * BIT
 MISREAD_AS_GBK = 12 * BIT
 # A further penalty if the original was not UTF-8. Unlike UTF-8, GBK fits most accented words by chance.
-MISREAD_OTHER_CHARSET = 8 * BIT
+MISREAD_OTHER_CHARSET = 5 * BIT
 DAMAGED_MISREADING = 12 * BIT  # A further penalty if the original is damaged too, as "90º" would be in GBK.
 LOST_CHARACTER = 10 * BIT  # The cost of a character that lost bytes to a question mark.
 

@@ -18,6 +18,7 @@ from decant.udfs.kernel.plausibility import UNLIMITED, score
 from decant.udfs.kernel.stretch import write_text
 from decant.udfs.kernel.syntax import BACKSLASH, PERCENT, RAW, Context, Trait
 from decant.udfs.kernel.tables import Role, Rules
+from decant.udfs.kernel.value import UTF8
 from decant.udfs.kernel.weights import BIT
 from decant.udfs.options import Options, TieBreak
 from decant.udfs.rules import TABLES, rules_for
@@ -86,6 +87,8 @@ def explain(value: str | bytes, options: Options) -> Explanation:
     reason, detail = labels.reason_of(outcome), labels.detail_of(outcome, options)
     charset = labels.charset_of(outcome)
     summary = f"Decoded as {charset}." if charset else "Plain text, left as it is."
+    if outcome & Guess.REPAIRED:
+        summary = f"Decoded as {charset}, with a repair."
     if outcome == NULL:
         summary = f"The value has no parameter named {' or '.join(options.parameter or ())}."
     return Explanation(
@@ -139,7 +142,7 @@ class _Watcher:
         else:
             count, traits, _ = unescape(text, context, scratch)
         filled = scratch._replace(units=scratch.units[:count])
-        readings = _readings(self._rules, text, context, filled, traits, outcome)
+        readings = _readings(self._rules, text, context, filled, traits, UTF8 if self._chain else outcome)
         step = Step(
             layer=len(layers) + context.depth - 1,
             kind=_KINDS[context.escape],

@@ -42,6 +42,7 @@ def test_it_shows_the_chain_of_misreadings() -> None:
     for value, options in ((quote(twice), Options()), (twice, Options(repair="all"))):
         (step,) = explain(value, options).steps
         assert step.text == "中文"
+        assert [reading.text for reading in step.readings if reading.chosen and reading.charset != "utf-8"] == []
         assert step.why.index(twice) < step.why.index(once) < step.why.index("The bytes were gbk")
 
 

@@ -1,8 +1,7 @@
 """The decoding logic, as plain Python functions that `decant.udfs.compiling` also turns into machine code.
 
 A function only reads `tables`, `rules` and `text`. It writes only to the buffers among its last arguments (`scratch`,
-`output` and the like), and returns everything else. From the outside in, the modules are `rows`, `value`, `layer` and
-`stretch`, which use `structure`, `shortcut`, `escapes`, `judgement`, `plausibility` and `characters`.
+`output` and the like), and returns everything else. docs/architecture.md has a map of the modules.
 
 Every function that an entry point calls is compiled, so it must keep to these rules:
 

@@ -141,7 +141,7 @@ def weigh_escape(text: Bytes, percent: int, digits: int, byte: int, previous_uni
     traits = TRAITS[ESCAPED + byte] | hex_case(text, digits, digits + 2)
     is_second_byte = 0x80 <= previous_unit <= BYTE
     oddness = weights.NEEDLESS_ESCAPE if traits & Trait.NEEDLESS and not is_second_byte else 0
-    if not (previous_unit & BARE and follows_number(text, percent)):
+    if not follows_number(text, percent):
         traits |= Trait.NOT_AFTER_NUMBER
     if previous_unit & BARE:
         if is_variable(text, percent, digits):
@@ -199,7 +199,9 @@ def spelling_cost(traits: int, escape: int) -> int:
     cost = weights.BARE_SPACE if traits & Trait.BARE_SPACE and escape == PERCENT else 0
     if traits & Trait.BARE_HIGH:
         cost += weights.BARE_TEXT
-    if traits & (Trait.BARE_HIGH | Trait.HIGH) and not traits & (Trait.NOT_AFTER_NUMBER | Trait.UNICODE_ESCAPE):
+    if traits & (Trait.BARE_HIGH | Trait.HIGH | Trait.CUT_ESCAPE) and not traits & (
+        Trait.NOT_AFTER_NUMBER | Trait.UNICODE_ESCAPE
+    ):
         cost += weights.PERCENTAGE
     if traits & Trait.UPPER_HEX and traits & Trait.LOWER_HEX:
         cost += weights.MIXED_CASE_HEX

@@ -46,7 +46,7 @@ SWALLOWED_LETTER = 6 * BIT
 CUT = 9 * BIT
 CUT_BYTE = 5 * BIT
 INVALID_BYTE = 18 * BIT  # Penalty for a byte that the charset does not allow.
-# Penalty for a control character or U+FFFD. It must be less than the cost of 锟斤拷, which is U+FFFD read as GBK.
+# Penalty for a control character or U+FFFD. It must be less than the cost of the same bytes as rare GBK.
 ILLEGAL_CHARACTER = 18 * BIT
 
 # Telling escapes from plain text that happens to hold % and two hex digits
@@ -61,7 +61,8 @@ NEEDLESS_ESCAPE = 12 * BIT  # An escape for a letter or a digit, as in "20%30天
 MIXED_CASE_HEX = 10 * BIT  # Hex digits in both cases, as in "5%Beef".
 WORD_LIKE_HEX = 4 * BIT  # Hex digits that start a word, as in "100%beef" and "100%DEAL".
 CUT_AFTER_TEXT = 8 * BIT  # A final % after plain text, as in "%admin%", which is seldom an escape that was cut.
-PERCENTAGE = 18 * BIT  # Non-ASCII text, and escapes only straight after numbers, as in "首付30%20年" and "减20%CD".
+# Escapes only straight after numbers, with non-ASCII text or a final %, as in "首付30%20年" and "10%20%30%".
+PERCENTAGE = 18 * BIT
 VARIABLE = 16 * BIT  # Two letters between percent signs, as in "%CD%".
 PRINTF_FIELD = 16 * BIT  # A format field such as "%02d".
 
@@ -82,9 +83,9 @@ LEAST_BYTE = 3 * BIT
 # The evidence that UTF-8 needs to skip the judgement. One character cannot give this much, because its three bytes
 # and a letter may be two characters of GBK.
 UTF8_EVIDENCE_NEEDED = 12 * BIT
-# The same for a double-byte charset. It is negative because decoys carry a penalty that the evidence leaves out.
+# The same for a double-byte charset. It is low because decoys carry a penalty that the evidence leaves out.
 EVIDENCE_NEEDED = 3 * BIT
 CONTESTED_EVIDENCE_NEEDED = 5 * BIT  # The same when a further charset is listed.
-MISREAD_EVIDENCE_NEEDED = 10 * BIT  # And this much more if the bytes were misread, so that "±½" is not repaired.
+MISREAD_EVIDENCE_NEEDED = 10 * BIT  # And this much more if the bytes were misread, so that "°×" is not repaired.
 # Evidence lost for a letter that touches a Chinese character, which may be the rest of a Latin-1 word such as "Größe".
 LETTER_BESIDE_CHARACTER = 5 * BIT

@@ -31,10 +31,10 @@ _KINDS = {
     Kind.RARE_LETTER: r"[\p{Syriac}\p{Thaana}\p{Nko}\p{Coptic}[[\uA000-\uABFF]&&\p{L}--\p{Latin}]]",
     Kind.CJK_PUNCTUATION: r"[\u3000-\u303F\uFE10-\uFE1F\uFE30-\uFE6F\uFF01-\uFF65·・‧]",
     Kind.CJK: r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Bopomofo}ーｰﾞﾟ]",
-    Kind.PUNCTUATION: r"[\x00-\x40\x5B-\x60\x7B-\x7F]",
+    Kind.PUNCTUATION: r"[\x00-\x40\x5B-\x60\x7B-\x7F«»‹›‘’‚“”„…–—]",
     Kind.DIGIT: r"[0-9]",
     Kind.PERCENT: r"%",
-    Kind.SPACE: r"[ \t\r\n]",
+    Kind.SPACE: r"[ \t\r\n\xA0]",
     Kind.EDGE: r"\x00",
 }
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from decant.udfs.arrays import DecodedColumn, decode_column, shapes_of
-from decant.udfs.kernel.outcomes import REASON_BITS, Guess, Reason
+from decant.udfs.kernel.outcomes import Guess
 from decant.udfs.kernel.structure import Shape
 
 SAMPLE_VALUES = 512
@@ -44,9 +45,11 @@ def survey(values: pa.Array, decoded: DecodedColumn) -> Counter[str]:
 
 
 def count_garbled(values: pa.Array, decoded: DecodedColumn, is_text: bool) -> int:
-    """How many values come out otherwise with repair="all", because they are stored as mojibake."""
+    """How many values are stored as mojibake that repair="all" would repair."""
     if decoded.options.repair != "decoded":
         return 0
-    repaired = decode_column(values, replace(decoded.options, repair="all"), is_text=is_text).outcomes
-    is_mojibake = (repaired & Guess.REPAIRED != 0) | (repaired & REASON_BITS == Reason.LOST_TEXT)
-    return int(np.count_nonzero(is_mojibake & (repaired != decoded.outcomes)))
+    outcomes = decode_column(values, replace(decoded.options, repair="all"), is_text=is_text).outcomes
+    repaired = values.take(np.flatnonzero((outcomes & Guess.REPAIRED != 0) & (outcomes != decoded.outcomes)))
+    # A reference is no sign of damage: it may be meant, as in source code.
+    has_reference = pc.match_substring_regex(repaired.cast(pa.large_binary()), r"&#|\\u")
+    return len(repaired) - int(pc.sum(has_reference, min_count=0).as_py())

@@ -21,6 +21,7 @@ from decant.jobs.sources.options import Input
 _WORTHWHILE_SHARE = 0.005
 # Stored mojibake is worth repairing above this share of the values, which is ten times the limit on false repairs.
 _GARBLED_SHARE = 0.0005
+_CHANCE_REPAIRS = 2  # So few may be false in any column, unless it is very small.
 # Any other setting that was given goes into the config, so that a config can be profiled and written back.
 _NOT_CARRIED = ("columns", "column", "partition", "sample", "summary", "report", "write_config", "verbose")
 
@@ -60,7 +61,8 @@ def _is_affected(column: ColumnSummary, target: Target, is_raw_log: bool) -> boo
 
 
 def _is_garbled(column: ColumnSummary) -> bool:
-    return column.garbled > _GARBLED_SHARE * (column.plain + sum(column.charsets.values()))
+    values = column.plain + sum(column.charsets.values())
+    return column.garbled > max(_GARBLED_SHARE * values, min(_CHANCE_REPAIRS, values / 100))
 
 
 def _config(settings: Mapping[str, Any], columns: Columns, affected: list[Target], summary: Summary) -> str:

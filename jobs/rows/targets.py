@@ -108,7 +108,7 @@ def find_targets(
             )
         inside = [leaf for leaf in leaves if leaf.names[: len(names)] == names]
         if not inside:
-            hint = did_you_mean(name, [leaf.name for leaf in leaves]) or " Leave it out of the columns to decode."
+            hint = did_you_mean(name, [leaf.name for leaf in leaves]) or " Name a string or binary column."
             raise UsageError(f"Column {name!r} is {types[names].simpleString()}, not text.{hint}")
         chosen |= dict.fromkeys(inside, policies[name])
     targets = [replace(leaf, policy=chosen[leaf]) for leaf in leaves if leaf in chosen]
@@ -131,8 +131,10 @@ def find_extractions(
         leaf, *others = find_targets(schema, {column: columns.policy_of(extraction)}, partition_columns)
         if others or leaf.depth:
             raise UsageError(f"--extract {name} needs one address in each row, and {column!r} can hold several.")
-        if name.lower() in map(str.lower, taken) or name.lower().startswith(RESERVED) or "." in name:
-            raise UsageError(f"--extract cannot add {name!r}: the name is taken, or has a dot. Choose another.")
+        if name.lower() in map(str.lower, taken) or name.lower().startswith(RESERVED):
+            raise UsageError(f"--extract cannot add {name!r}: the name is taken. Choose another.")
+        if "." in name:
+            raise UsageError(f"--extract adds whole columns, so {name!r} cannot have a dot. Choose another name.")
         taken.append(name)
         found.append(replace(leaf, treatment=Treatment.EXTRACT, into=name))
     return found

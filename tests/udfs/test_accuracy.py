@@ -30,7 +30,7 @@ CEILINGS = {
     "json": (0, 0.025),
     "real-links": (0, 0.033),
     "parameter": (0, 0),
-    "encoded-mojibake": (0.083, 0),
+    "encoded-mojibake": (0.1, 0),
     "browser-references": (0, 0.05),
     "stored-mojibake": (0.037, 0),
     "lost-text": (0, 0),

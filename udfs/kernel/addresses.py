@@ -11,6 +11,7 @@ from decant.udfs.kernel.syntax import (
     EQUALS,
     LESS,
     PERCENT,
+    PIPE,
     SEMICOLON,
     SLASH,
     SPACE,
@@ -29,7 +30,8 @@ IPV4_DOTS = 3
 def find_address(text: Bytes, first: int, takes_any_field: bool) -> int:
     """Where the next word that shows an address starts, or NOWHERE.
 
-    Unless `takes_any_field`, a lone name=value counts only if it has escapes, so "E=mc2 & 100%25" is one text.
+    Unless `takes_any_field`, a lone name=value counts only if it has escapes, or if it starts the text and is no
+    formula such as "E=mc2 & 100%25".
     """
     word = first
     for at in range(first, len(text)):
@@ -45,29 +47,35 @@ def find_address(text: Bytes, first: int, takes_any_field: bool) -> int:
 
 def is_in_url(text: Bytes, word: int, slash: int) -> bool:
     """Whether this slash starts a path, or follows a scheme or a host."""
-    if slash == word:  # But not "a / b" or "</b>".
+    if slash == word or text[slash - 1] == PIPE:  # But not "a / b" or "</b>".
         return slash == 0 or (text[slash - 1] != LESS and not traits_at(text, slash + 1) & Trait.ENDS_WORD)
     if text[slash - 1] == COLON:
         return byte_at(text, slash + 1) == SLASH and traits_at(text, slash - 2) & Trait.SCHEME != 0
-    start = slash
-    while start > word and TRAITS[text[start - 1]] & Trait.HOST:
-        start -= 1
-    return start < slash and (start == word or text[start - 1] >= 0x80) and is_host(text[start:slash])
+    port = run_start(text, slash, Trait.BARE_DIGIT)
+    end = port - 1 if port < slash and byte_at(text, port - 1) == COLON else slash
+    start = run_start(text, end, Trait.HOST)
+    starts_well = start == word or traits_at(text, start - 1) & Trait.BEFORE_HOST != 0
+    return start < end and starts_well and is_host(text[start:end], end < slash)
 
 
-def is_host(name: Bytes) -> bool:
-    """Whether this is like example.com, localhost:80, 10.0.0.1 or the dots of ../, and not like 1.5m or 2:30."""
-    dots = label = traits = end = 0
-    while end < len(name) and name[end] != COLON:
-        if name[end] == DOT:
-            dots, label, traits = dots + 1, end + 1, 0
-        else:
-            traits |= TRAITS[name[end]]
-        end += 1
-    if not traits & Trait.BARE_LETTER:
-        return (dots == IPV4_DOTS and label < end) or dots == len(name) < IPV4_DOTS
-    has_port = traits_at(name, end + 1) & traits_at(name, len(name) - 1) & Trait.BARE_DIGIT != 0
-    return (label > 1 or has_port) and end - label > 1 and not traits & Trait.BARE_DIGIT
+def run_start(text: Bytes, at: int, trait: int) -> int:
+    """Where the bytes with this trait that end here start."""
+    while traits_at(text, at - 1) & trait:
+        at -= 1
+    return at
+
+
+def is_host(name: Bytes, has_port: bool) -> bool:
+    """Whether this is like example.com, localhost, 10.0.0.1 or the dots of ../, and not like 1.5m or ASP.NET."""
+    dots = label = last_traits = traits = 0
+    for at in range(len(name)):
+        traits, last_traits = traits | TRAITS[name[at]], last_traits | TRAITS[name[at]]
+        if name[at] == DOT:
+            dots, label, last_traits = dots + 1, at + 1, 0
+    if not last_traits & Trait.BARE_LETTER:
+        return (dots == IPV4_DOTS and label < len(name)) or dots == len(name) < IPV4_DOTS
+    has_domain = label > 1 and len(name) - label > 1 and not last_traits & Trait.BARE_DIGIT
+    return has_port or (has_domain and (dots > 1 or not traits & Trait.BARE_CAPITAL))
 
 
 def is_in_field(text: Bytes, word: int, equals: int, takes_any_field: bool) -> bool:
@@ -83,13 +91,13 @@ def is_in_field(text: Bytes, word: int, equals: int, takes_any_field: bool) -> b
         return True
     is_padding = equals + 1 == len(text) or text[equals + 1] == EQUALS  # Of Base64.
     is_equation = equals >= 3 and escape_at(text, equals - 3, PERCENT)[0] == SPACE
-    return not is_padding and not is_equation and word_has_escapes(text, word)
-
-
-def word_has_escapes(text: Bytes, at: int) -> bool:
-    while at < len(text) and not TRAITS[text[at]] & (Trait.ENDS_WORD | Trait.ESCAPING):
-        at += 1
-    return traits_at(text, at) & Trait.ESCAPING != 0
+    end, has_escapes = equals, False
+    while end < len(text) and not TRAITS[text[end]] & Trait.BLANK and (end == equals or text[end] != EQUALS):
+        end, has_escapes = end + 1, has_escapes or traits_at(text, end) & Trait.ESCAPING != 0
+    has_operator = (
+        byte_at(text, end + 2) == SPACE and traits_at(text, end + 1) & (Trait.BARE_LETTER | Trait.BARE_DIGIT) == 0
+    )
+    return not is_padding and not is_equation and (has_escapes or (word == 0 and not has_operator))
 
 
 def next_part(text: Bytes, first: int, escape: int, deepest: int) -> tuple[int, int, int]:

@@ -1,7 +1,7 @@
 """Checks JSON, finds its strings, and unescapes and escapes them.
 
-Logs hold JSON that a strict parser would refuse, so three things are allowed: NaN and Infinity, control characters in
-strings, and nginx's \\xXX.
+Logs hold JSON that a strict parser would refuse, so these are allowed: a byte-order mark, NaN and Infinity,
+control characters in strings, and nginx's \\xXX.
 """
 
 from enum import IntEnum
@@ -32,6 +32,7 @@ NOT_JSON = -1
 OPEN_ARRAY, OPEN_OBJECT, COMMA, MINUS, ZERO, LOWER_E = b"[{,-0e"
 TO_CLOSER = ord("]") - OPEN_ARRAY  # The same for braces.
 TO_LOWER = 0x20
+UTF8_BOM = 0xEFBBBF
 WORDS: Any = np.frombuffer(b"true\0false\0null\0NaN\0Infinity\0-Infinity\0\0", np.uint8)
 HEX_DIGITS: Any = np.frombuffer(b"0123456789abcdef", np.uint8)
 _SHORT_ESCAPES = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t', strict=True))
@@ -51,7 +52,8 @@ class Due(IntEnum):
 
 def json_depth(text: Bytes, closers: Units) -> int:
     """How deep the text nests if it is one object or array, or else NOT_JSON."""
-    at = skip_blanks(text, 0)
+    has_mark = byte_at(text, 0) << 16 | byte_at(text, 1) << 8 | byte_at(text, 2) == UTF8_BOM
+    at = skip_blanks(text, 3 * has_mark)
     if byte_at(text, at) != OPEN_ARRAY and byte_at(text, at) != OPEN_OBJECT:
         return NOT_JSON
     due, may_close, depth, deepest = Due.VALUE, False, 0, 0

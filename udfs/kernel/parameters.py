@@ -1,7 +1,8 @@
 """Finds the value of a named parameter in an address."""
 
-from decant.udfs.kernel.addresses import NOWHERE, find_address
+from decant.udfs.kernel.addresses import NOWHERE, find_address, run_start
 from decant.udfs.kernel.buffers import Bytes
+from decant.udfs.kernel.json_text import next_string, unescape_string
 from decant.udfs.kernel.syntax import (
     AMPERSAND,
     APOSTROPHE,
@@ -26,25 +27,38 @@ from decant.udfs.options import MOST_LAYERS, MOST_PARAMETERS
 
 UNWANTED = MOST_PARAMETERS + 1
 PROTOCOL = (*b" HTTP/",)
-CLOSERS = (*b")]",)
+OPENERS, CLOSERS = (*b"([",), (*b")]",)
 
 
-def find_parameter(rules: Rules, whole: Bytes) -> tuple[int, int]:
+def find_parameter(rules: Rules, text: Bytes) -> tuple[int, int]:
     """The start and end of the value of the first listed name that is present. The start is NOWHERE if none is."""
-    text = without_protocol(whole)
     best, found = UNWANTED, (NOWHERE, 0)
-    start = find_address(text, 0, True)
+    start, is_request = find_address(text, 0, True), len(without_protocol(text)) < len(text)
     while start != NOWHERE:
-        address = text[: address_end(text, start, len(text) < len(whole))]
+        address = without_protocol(text[: len(text) if is_request else address_end(text, start)])
         at, in_url = first_field(address, start)
+        last_ampersand = len(address) - 1
+        while last_ampersand > start and address[last_ampersand] != AMPERSAND:
+            last_ampersand -= 1
         while at < len(address):
-            equals, end = field_end(address, at, in_url)
+            equals, end = field_end(address, at, in_url, last_ampersand)
             rank = rank_of(rules, address[at:equals]) if equals < end else best
             if rank < best:
                 best, found = rank, (equals + 1, end)
             at = end + 1 + (byte_at(address, end + 1) == SPACE)
-        start = find_address(text, max(len(address), start + 1), True)
+        start = NOWHERE if is_request else find_address(text, max(len(address), start + 1), True)
     return found
+
+
+def string_with_parameter(rules: Rules, document: Bytes, output: Bytes) -> int:
+    """Write the first string of the JSON that has a wanted parameter, and return its size, or zero."""
+    start, end, _ = next_string(document, 0)
+    while start < len(document):
+        size, _ = unescape_string(document[start:end], output)
+        if find_parameter(rules, output[:size])[0] != NOWHERE:
+            return size
+        start, end, _ = next_string(document, end + 1)
+    return 0
 
 
 def may_hide_fields(text: Bytes) -> bool:
@@ -57,26 +71,29 @@ def may_hide_fields(text: Bytes) -> bool:
 
 def without_protocol(text: Bytes) -> Bytes:
     """Cut the " HTTP/1.1" off a request line."""
-    at = len(text)
-    while at > 0 and not TRAITS[text[at - 1]] & Trait.ENDS_WORD:
-        at -= 1
+    at = run_start(text, len(text), Trait.SCHEME) - len(PROTOCOL) + 1
     for place in range(len(PROTOCOL)):
         if byte_at(text, at - 1 + place) != PROTOCOL[place]:
             return text
     return text[: at - 1]
 
 
-def address_end(text: Bytes, start: int, is_request: bool) -> int:
-    """In prose an address is one word. Alone, in quotes or in a request line, it may have unescaped spaces."""
-    opener, end = byte_at(text, start - 1), start
-    if start == 0 or is_request:
+def address_end(text: Bytes, start: int) -> int:
+    """In prose an address is one word. Alone or in quotes, as in "GET /s", it may have unescaped spaces."""
+    if start == 0:
         return len(text)
-    while end < len(text) and (text[end] != QUOTE if opener == QUOTE else not TRAITS[text[end]] & Trait.ENDS_WORD):
+    opener, end, depth = text[start - 1], start, 0
+    if opener == QUOTE or byte_at(text, run_start(text, start - 1, Trait.BARE_CAPITAL) - 1) == QUOTE:
+        while end < len(text) and text[end] != QUOTE:
+            end += 1
+        return end
+    while end < len(text) and not TRAITS[text[end]] & Trait.ENDS_WORD:
+        depth += (text[end] in OPENERS) - (text[end] in CLOSERS)
+        if depth < 0 or (
+            opener == text[end] == APOSTROPHE and not traits_at(text, end + 1) & (Trait.HOST | Trait.ESCAPING)
+        ):
+            break
         end += 1
-    if TRAITS[opener] & Trait.OPENER:
-        for at in range(end - 1, start, -1):
-            if text[at] == APOSTROPHE if opener == APOSTROPHE else text[at] in CLOSERS:
-                return at
     return end
 
 
@@ -91,7 +108,7 @@ def first_field(address: Bytes, at: int) -> tuple[int, bool]:
     return at + 1, True
 
 
-def field_end(address: Bytes, at: int, in_url: bool) -> tuple[int, int]:
+def field_end(address: Bytes, at: int, in_url: bool, last_ampersand: int) -> tuple[int, int]:
     """Where the field's = is, or its end if it has none, and where the field ends."""
     equals, traits = len(address), 0
     while at < len(address):
@@ -100,20 +117,20 @@ def field_end(address: Bytes, at: int, in_url: bool) -> tuple[int, int]:
         if TRAITS[byte] & Trait.DELIMITER:
             if byte == EQUALS:
                 equals = min(equals, at)
-            elif ends_field(address, at, in_url, equals < at, traits & Trait.ESCAPING != 0):
+            elif ends_field(address, at, in_url, equals < at, traits & Trait.ESCAPING != 0, at > last_ampersand):
                 break
         at += 1
     return min(equals, at), at
 
 
-def ends_field(address: Bytes, at: int, in_url: bool, in_value: bool, has_escapes: bool) -> bool:
+def ends_field(address: Bytes, at: int, in_url: bool, in_value: bool, has_escapes: bool, is_last: bool) -> bool:
     byte = address[at]
+    if byte == SEMICOLON and byte_at(address, at + 1) == SPACE:
+        return is_last or is_name(address, at + 2)
     if byte == SEMICOLON:
-        return byte_at(address, at + 1) == SPACE or (
-            not in_url and (at + 1 == len(address) or is_name(address, at + 1))
-        )
-    if byte <= SPACE:  # An encoder that wrote escapes would have escaped this too.
-        return has_escapes or is_name(address, at + 1)
+        return not in_url and (at + 1 == len(address) or is_name(address, at + 1))
+    if byte <= SPACE:  # Prose may follow the last field. An encoder that wrote escapes would have escaped this too.
+        return (has_escapes and is_last) or is_name(address, at + 1)
     return byte == AMPERSAND or (byte == HASH and in_url) or (byte == QUESTION_MARK and not in_value)
 
 

@@ -135,7 +135,11 @@ def lone_letter_cost(candidate: Candidate, script: int, letters: int, foreign_le
         return 0
     if script == Kind.LATIN:
         return weights.LONE_LATIN_LETTER
-    return weights.LONE_GREEK_LETTER if mixes_with_ascii or script == Kind.ARABIC else weights.LONE_LETTER
+    return (
+        weights.LONE_GREEK_LETTER
+        if mixes_with_ascii or (script == Kind.ARABIC and letters == 1)
+        else weights.LONE_LETTER
+    )
 
 
 def score(tables: Tables, candidate: Candidate, units: Units, context: Context, limit: int) -> Score:

@@ -10,7 +10,7 @@ from decant.udfs.kernel.buffers import Bytes
 from decant.udfs.options import Plus
 
 NUL, SPACE, PERCENT, PLUS, SLASH, COLON, QUESTION_MARK, BACKSLASH = b"\0 %+/:?\\"
-AMPERSAND, APOSTROPHE, DOT, EQUALS, HASH, LESS, SEMICOLON = b"&'.=#<;"
+AMPERSAND, APOSTROPHE, DOT, EQUALS, HASH, LESS, PIPE, SEMICOLON = b"&'.=#<|;"
 QUOTE, LOWER_A, LOWER_D, LOWER_F, LOWER_U, LOWER_X, LOWER_Z = b'"adfuxz'
 RAW = 0  # In place of an escape character: the bytes stand for themselves.
 ESCAPED = 256  # Add this to a byte to look up the traits of its escape.
@@ -33,39 +33,41 @@ class Trait(IntEnum):
     # Of a bare byte, which is one that is not escaped.
     BARE = 1 << 0
     BARE_LETTER = 1 << 1
-    BARE_DIGIT = 1 << 2
-    BARE_SPACE = 1 << 3
-    BARE_PLUS = 1 << 4
-    BARE_HIGH = 1 << 5
-    BARE_NUL = 1 << 6
-    BARE_PERCENT = 1 << 7
-    BARE_BACKSLASH = 1 << 8
-    SCHEME = 1 << 9
-    DELIMITER = 1 << 10  # It ends a part of an address.
-    PRINTF_TYPE = 1 << 11
-    STRUCTURAL = 1 << 24  # Without one of these, a text is no address and has no JSON strings.
-    ESCAPING = 1 << 25
-    BLANK = 1 << 26
-    ENDS_WORD = 1 << 27
-    OPENER = 1 << 28  # It may stand before an address, or inside one.
-    HOST = 1 << 29
-    BEFORE_FIELD = 1 << 30
+    BARE_CAPITAL = 1 << 2
+    BARE_DIGIT = 1 << 3
+    BARE_SPACE = 1 << 4
+    BARE_PLUS = 1 << 5
+    BARE_HIGH = 1 << 6
+    BARE_NUL = 1 << 7
+    BARE_PERCENT = 1 << 8
+    BARE_BACKSLASH = 1 << 9
+    SCHEME = 1 << 10
+    DELIMITER = 1 << 11  # It ends a part of an address.
+    PRINTF_TYPE = 1 << 12
+    ESCAPING = 1 << 13  # %, + or a backslash.
+    BLANK = 1 << 14
+    ENDS_WORD = 1 << 15
+    OPENER = 1 << 16  # It may stand before an address, or inside one.
+    HOST = 1 << 17
+    BEFORE_FIELD = 1 << 18
+    BEFORE_HOST = 1 << 19
     # Of an escape.
-    ESCAPE = 1 << 12
-    HIGH = 1 << 13  # It gives a byte that is not ASCII.
-    CONTROL = 1 << 14
-    NEEDLESS = 1 << 15  # It gives a letter or a digit, which no encoder escapes.
-    NESTED = 1 << 16  # It gives % or \, so there may be another layer.
-    NOT_AFTER_NUMBER = 1 << 31  # So its % is not that of a percentage.
-    # Of either: a form encoder would have written it differently.
-    NOT_FORM = 1 << 17
+    ESCAPE = 1 << 20
+    HIGH = 1 << 21  # It gives a byte that is not ASCII.
+    CONTROL = 1 << 22
+    NEEDLESS = 1 << 23  # It gives a letter or a digit, which no encoder escapes.
+    NESTED = 1 << 24  # It gives % or \, so there may be another layer.
+    NOT_AFTER_NUMBER = 1 << 25  # So its % is not that of a percentage.
+    # Of either.
+    NOT_FORM = 1 << 26  # A form encoder would have written it differently.
+    STRUCTURAL = 1 << 27  # Without one of these, a text is no address and has no JSON strings.
     # Of a stretch.
-    UNICODE_ESCAPE = 1 << 18
-    HIGH_RUN = 1 << 19  # Two such escapes in a row.
-    MALFORMED = 1 << 20
-    CUT_ESCAPE = 1 << 21
-    UPPER_HEX = 1 << 22
-    LOWER_HEX = 1 << 23
+    UNICODE_ESCAPE = 1 << 28
+    HIGH_RUN = 1 << 29  # Two such escapes in a row.
+    MALFORMED = 1 << 30
+    CUT_ESCAPE = 1 << 31
+    UPPER_HEX = 1 << 32
+    LOWER_HEX = 1 << 33
 
 
 def _trait_table() -> list[int]:
@@ -90,7 +92,9 @@ def _trait_table() -> list[int]:
         Trait.BLANK: blanks,
         Trait.ENDS_WORD: b'"<>' + blanks,
         Trait.OPENER: b"'([",
-        Trait.HOST: letters + digits + b"-.:",
+        Trait.HOST: letters + digits + b"-._",
+        Trait.BEFORE_HOST: b":|@," + high,
+        Trait.BARE_CAPITAL: string.ascii_uppercase.encode(),
         Trait.BEFORE_FIELD: b"?&;#",
         Trait.PRINTF_TYPE: b"dfilsuxX",
         Trait.NOT_FORM: every.translate(None, left_bare_by_forms),
@@ -102,6 +106,7 @@ def _trait_table() -> list[int]:
         Trait.NEEDLESS: letters + digits,
         Trait.NESTED: b"%\\",
         Trait.NOT_FORM: b" ",
+        Trait.STRUCTURAL: bare[Trait.STRUCTURAL],
     }
     return [sum(trait for trait in side if byte in side[trait]) for side in (bare, escaped) for byte in every]
 

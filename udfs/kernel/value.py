@@ -11,12 +11,12 @@ from decant.udfs.kernel.clear_repairs import repair_clear_text
 from decant.udfs.kernel.hooks import Seen, inlined, observe
 from decant.udfs.kernel.layer import decode_layer, merge
 from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, NULL, PLAIN, REASON_BITS, Guess, Reason
-from decant.udfs.kernel.parameters import find_parameter, may_hide_fields
+from decant.udfs.kernel.parameters import find_parameter, may_hide_fields, string_with_parameter
 from decant.udfs.kernel.peeling import Peeling, peel_layers
 from decant.udfs.kernel.shortcut import UNCLEAR, UNTIDY, decode_clear_escapes
 from decant.udfs.kernel.stretch import decode_raw_bytes
-from decant.udfs.kernel.structure import Shape
-from decant.udfs.kernel.syntax import NUL, PERCENT, Context, Trait, blank_out, holds
+from decant.udfs.kernel.structure import Shape, shape_of
+from decant.udfs.kernel.syntax import NUL, PERCENT, Context, Trait, blank_out, has_server_escapes, holds
 from decant.udfs.kernel.tables import BMP, Rules, Tables
 from decant.udfs.options import MAX_VALUE_BYTES, OnIllegal, Plus, Repair
 
@@ -54,7 +54,7 @@ def decode_parameter(
 ) -> tuple[int, int]:
     """Decode only the wanted parameter, so that damage elsewhere in the address does no harm."""
     text, outer, layers = value, PLAIN, rules.layers
-    while layers and may_hide_fields(text):
+    while layers and (may_hide_fields(text) or is_quoted_by_server(text, scratch.units)):
         step, size = decode_layer(tables, rules, text, Shape.TEXT, rules.switches.plus, 1, scratch, output)
         if step & REASON_BITS:
             return step, 0
@@ -63,6 +63,8 @@ def decode_parameter(
         if not has_room(size, draft, output):
             return NO_ROOM, size
         text, outer, layers = draft[: copy(output[:size], draft)], merge(rules, outer, step), layers - 1
+    if shape_of(text, True, scratch.units) >= Shape.JSON:
+        text = draft[: copy(output[: string_with_parameter(rules, text, output)], draft)]
     start, end = find_parameter(rules, text)
     if start == NOWHERE:
         return (NULL if layers or rules.keeps_deeper_layers or not may_hide_fields(text) else Reason.TOO_MANY_LAYERS), 0
@@ -76,6 +78,10 @@ def decode_parameter(
     )
     outcome, size = decode_unclear_value(tables, rules, text[start:end], state, draft, scratch, output)
     return (outcome if outcome & REASON_BITS else merge(rules, outer, outcome) | CHANGED), size
+
+
+def is_quoted_by_server(text: Bytes, spare: Units) -> bool:
+    return has_server_escapes(text) and shape_of(text, True, spare) == Shape.ADDRESS_IN_TEXT
 
 
 def decode_unclear_value(

@@ -69,7 +69,7 @@ PRINTF_FIELD = 16 * BIT  # A format field such as "%02d".
 # Repairing mojibake
 
 # Penalties for the account that the text was misread. They keep "3楼" from becoming "3¥".
-MISREAD_AS_LATIN = 8 * BIT
+MISREAD_AS_LATIN = 7 * BIT
 MISREAD_AS_GBK = 12 * BIT
 # A further penalty if the original was not UTF-8. Unlike UTF-8, GBK fits most accented words by chance.
 MISREAD_OTHER_CHARSET = 5 * BIT

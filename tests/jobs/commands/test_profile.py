@@ -47,7 +47,7 @@ def test_profile_finds_stored_mojibake_and_its_config_repairs_it(decant, tmp_pat
     garbled = TEXT.encode("gbk").decode("latin-1")
     write_items(tmp_path / "in/a.parquet", garbled, "锟斤拷锟斤拷", "SÃO PAULO", city=["São Paulo", "浣熊", TEXT])
     result = decant("profile --input IN --route", route, "--write-config", tmp_path / "c.toml")
-    assert "Values stored as mojibake: 2." in result.out
+    assert "Values stored as mojibake: 1." in result.out
     assert msgspec.toml.decode(result.summary["config"])["column"] == {"item": {"repair": "all"}}
 
     result = decant("clean --output OUT --quarantine BAD --config", tmp_path / "c.toml")
@@ -55,6 +55,13 @@ def test_profile_finds_stored_mojibake_and_its_config_repairs_it(decant, tmp_pat
     item = result.summary["columns"]["item"]
     assert (item["guesses"], item["reasons"]) == ({"repaired": 1}, {"lost_text": 1})
     assert "Repaired, among the decoded values: 1" in result.out
+
+
+def test_profile_does_not_suggest_a_repair_that_would_only_do_harm(decant, tmp_path):
+    others = [TEXT] * 900
+    cut, code = ["很好用\ufffd"] * 100, [r"[\u4e00-\u9fa5]"] * 100
+    write(tmp_path / "in/a.parquet", cut=cut + others, code=code + others, chance=["ÈÈ", *others, *[TEXT] * 99])
+    assert decant("profile --input IN").summary["config"] == ""
 
 
 def test_a_sample_reads_part_of_the_rows(decant, tmp_path, route):

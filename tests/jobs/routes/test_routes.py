@@ -168,7 +168,7 @@ VALUES = st.lists(st.sampled_from([piece.encode() for piece in PIECES]) | st.bin
 @settings(derandomize=True, deadline=None, max_examples=2, suppress_health_check=list(HealthCheck))
 @given(values=st.lists(VALUES, min_size=300, max_size=300), files=st.integers(1, 3))
 def test_every_row_is_in_one_output_with_the_decoders_own_result(decant, tmp_path, route, values, files):
-    """Promises 1 to 6 for a whole run: the result is that of `decode`, whatever the file, batch or route."""
+    """The promises about values, for a whole run: the result is that of `decode`, whatever the file, batch or route."""
     for old in data_files(tmp_path / "in"):
         old.unlink()
     table = pa.table({"id": range(len(values)), "item": pa.array(values, pa.binary()), "other": values})

@@ -85,9 +85,9 @@ def test_the_driver_is_killed(decant, tmp_path, name, capsys):
         driver.kill()  # Only the driver: its JVM and workers are left to notice, as on a real machine.
         driver.wait()
         state = "publishing" if is_publishing(tmp_path, scenario) else "staging" if leftovers(tmp_path) else ""
-        assert scenario.visible_ids(tmp_path) >= present
-        while processes_of(driver):
+        while processes_of(driver):  # The JVM finishes its last call, which may move or delete files.
             time.sleep(0.05)
+        assert scenario.visible_ids(tmp_path) >= present
         rerun_is_exact(decant, tmp_path, scenario, undisturbed)
         states += [state] if state else []  # A kill after the last step does not count.
     with capsys.disabled():

@@ -21,7 +21,7 @@ from decant.jobs.sources.options import Input
 _WORTHWHILE_SHARE = 0.005
 # Stored mojibake is worth repairing above this share of the values, which is ten times the limit on false repairs.
 _GARBLED_SHARE = 0.0005
-_CHANCE_REPAIRS = 2  # So few may be false in any column, unless it is very small.
+_CHANCE_COUNT = 2  # So few values may be misjudged in any column, unless it is very small.
 # Any other setting that was given goes into the config, so that a config can be profiled and written back.
 _NOT_CARRIED = ("columns", "column", "partition", "sample", "summary", "report", "write_config", "verbose")
 
@@ -61,8 +61,11 @@ def _is_affected(column: ColumnSummary, target: Target, is_raw_log: bool) -> boo
 
 
 def _is_garbled(column: ColumnSummary) -> bool:
-    values = column.plain + sum(column.charsets.values())
-    return column.garbled > max(_GARBLED_SHARE * values, min(_CHANCE_REPAIRS, values / 100))
+    return _is_beyond_chance(column.garbled, column.plain + sum(column.charsets.values()), _GARBLED_SHARE)
+
+
+def _is_beyond_chance(count: int, values: int, share: float) -> bool:
+    return count > max(share * values, min(_CHANCE_COUNT, values / 100))
 
 
 def _config(settings: Mapping[str, Any], columns: Columns, affected: list[Target], summary: Summary) -> str:
@@ -77,10 +80,14 @@ def _config(settings: Mapping[str, Any], columns: Columns, affected: list[Target
         }
         if _is_garbled(column):
             section["repair"] = "all"
-        least = _WORTHWHILE_SHARE * (sum(column.charsets.values()) + sum(column.reasons.values()))
+        not_plain = sum(column.charsets.values()) + sum(column.reasons.values())
         # The commonest only: the others are often the same text, mistaken for a neighbouring charset.
         likely = Counter(column.likely_charsets)
-        worthwhile = [name for name, count in likely.most_common() if count >= max(least, likely.total() / 4)]
+        worthwhile = [
+            name
+            for name, count in likely.most_common()
+            if count >= likely.total() / 4 and _is_beyond_chance(count, not_plain, _WORTHWHILE_SHARE)
+        ]
         if worthwhile:
             section["charsets"] = [*options.charsets, *worthwhile]
         if section:

@@ -64,6 +64,13 @@ def test_profile_does_not_suggest_a_repair_that_would_only_do_harm(decant, tmp_p
     assert decant("profile --input IN").summary["config"] == ""
 
 
+def test_one_rare_word_does_not_add_a_charset(decant, tmp_path):
+    write_items(tmp_path / "in/a.parquet", *[GBK] * 150, "%BF%D6%C0%C7")  # 恐狼, which looks like Korean.
+    summary = decant("profile --input IN").summary
+    assert summary["columns"]["item"]["likely_charsets"] == {"euc-kr": 1}
+    assert "charsets" not in summary["config"]
+
+
 def test_a_sample_reads_part_of_the_rows(decant, tmp_path, route):
     write_items(tmp_path / "in/a.parquet", *[GBK] * 20_000)
     assert 800 < decant("profile --input IN --sample 1000 --route", route).summary["rows_in"] < 1200

@@ -41,7 +41,7 @@ lint: install ## Run ruff on all code, and strict mypy and the import order on t
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: install ## Time the kernel and the job beside the alternatives; ONLY=shapes,text picks parts
+bench: install build/cluster/jars/.done build/cluster/spark/.done ## Time the kernel and the job beside a Java UDF (needs Maven); ONLY=sources,shapes picks parts
 	$(BIN)/python -m tests.benchmarks.run $(ONLY)
 
 soak: install ## Repeat a large ORC run 40 times, and dump every stack if one stalls (needs jstack and py-spy)

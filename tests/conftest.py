@@ -70,6 +70,12 @@ def route(request):
 
 
 @pytest.fixture
+def in_workers(monkeypatch):
+    """Have Spark's workers run the tasks, as for a large input."""
+    monkeypatch.setattr("decant.jobs.storage.tasks._BYTES_FOR_DRIVER", -1)
+
+
+@pytest.fixture
 def before_publishing(monkeypatch):
     """Do something once, between the next run's staging and its publish."""
     from decant.jobs.publishing.claims import Claims

@@ -41,7 +41,8 @@ def add_compiled_kernel(libraries: Path, scratch: Path) -> None:
     """Compile the kernel now and ship it beside `cache.py`, so that no executor has to run Numba."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     environment |= {"PYTHONPATH": str(libraries), "NUMBA_CACHE_DIR": str(scratch / "cache")}
-    command = [sys.executable, "-B", "-c", "import decant; decant.decode('')"]
+    code = "from decant.udfs.compiling.loader import PROGRAMS, load; list(map(load, PROGRAMS))"
+    command = [sys.executable, "-B", "-c", code]
     subprocess.run(command, env=environment, cwd=scratch, check=True)
     (folder,) = (scratch / "cache").iterdir()
     for file in folder.iterdir():

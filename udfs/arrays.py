@@ -71,7 +71,7 @@ class DecodedColumn:
             return pa.nulls(len(self.outcomes), pa.string())
         if size > _MAX_STRING_ARRAY_BYTES:
             raise OverflowError(f"{len(self.outcomes):,} values are too many to label at once; decode them in batches.")
-        packed = spread_labels(self.outcomes, texts, size, _from_pool)
+        packed = spread_labels(self.outcomes, texts, size, from_pool)
         return _text_array(packed, packed.offsets[1:] != packed.offsets[:-1])
 
 
@@ -81,11 +81,16 @@ def decode_array(values: pa.Array | pa.ChunkedArray, **options: Any) -> pa.Struc
 
 
 def decode_column(
-    values: pa.Array | pa.ChunkedArray, options: Options, *, is_text: bool | None = None, escapes: bool = True
+    values: pa.Array | pa.ChunkedArray,
+    options: Options,
+    *,
+    is_text: bool | None = None,
+    escapes: bool = True,
+    file_charset: str = "",
 ) -> DecodedColumn:
     """Decode a column. `is_text` tells strings from bytes that have no charset yet; by default the Arrow type does.
 
-    Without `escapes`, raw bytes get their charset and nothing is unescaped.
+    Without `escapes`, raw bytes get their charset and nothing is unescaped. `file_charset` is favoured for raw bytes.
     """
     typed_as_text = _holds_text(values)
     values = _flattened(values)
@@ -93,7 +98,8 @@ def decode_column(
     if values.null_count:
         outcomes += ~_validity(values) * np.uint32(NULL)
     is_text = typed_as_text if is_text is None else is_text
-    decoded = decode_batch(rules_for(options, is_text, escapes), _packed(values), outcomes, _from_pool)
+    rules = rules_for(options, is_text, escapes, file_charset)
+    decoded = decode_batch(rules, _packed(values), outcomes, from_pool)
     return DecodedColumn(_text_array(decoded, outcomes & REASON_BITS == 0), outcomes, options)
 
 
@@ -102,7 +108,7 @@ def shapes_of(values: pa.Array) -> NDArray[np.uint8]:
     return find_shapes(_packed(_flattened(values)))
 
 
-def _from_pool(size: int) -> NDArray[np.uint8]:
+def from_pool(size: int) -> NDArray[np.uint8]:
     """Allocate from Arrow's pool, which is faster than NumPy because it reuses memory from batch to batch."""
     return np.frombuffer(pa.allocate_buffer(size), np.uint8)
 

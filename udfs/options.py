@@ -23,6 +23,9 @@ MOST_MISREADINGS = 2
 MOST_PARAMETERS = 255
 PARAMETER_BYTES = 8192
 MAX_VALUE_BYTES = 16 * 1024 * 1024
+MAX_RECORD_BYTES = 2 * MAX_VALUE_BYTES  # In a raw log, as are the next two.
+MAX_COLUMNS = 10_000
+MAX_COLUMN_DEPTH = 32  # Deeper JSON stays text: Arrow and Parquet's readers refuse schemas that nest much further.
 
 
 class TieBreak(IntEnum):

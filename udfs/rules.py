@@ -39,8 +39,9 @@ TABLES = _tables()
 
 
 @lru_cache(maxsize=64)
-def rules_for(options: Options, is_text: bool, reads_escapes: bool) -> Rules:
-    rules = Rules(options.switches(), is_text, reads_escapes, options.layers or MAX_LAYERS, bool(options.layers))
+def rules_for(options: Options, is_text: bool, reads_escapes: bool, file_charset: str = "") -> Rules:
+    layers = options.layers or MAX_LAYERS, bool(options.layers)
+    rules = Rules(options.switches(), is_text, reads_escapes, NAMES.index(file_charset), *layers)
     if reads_escapes:
         _fill(rules.parameters, np.frombuffer(options.parameter_spellings(), np.uint8))
     else:

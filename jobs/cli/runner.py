@@ -50,7 +50,8 @@ _SPARK_4_DEFAULTS = {
 def run(spark: SparkSession, command: str, settings: Settings) -> None:
     started, summary = time.monotonic(), new_summary(command, settings.input.name)
     required = _REQUIRED | ({_LEGACY_LITERALS: "false"} if spark.conf.get(_LEGACY_LITERALS, None) else {})
-    defaults = dict(_DEFAULTS)
+    # Pinned, so that Spark cuts a raw log alike in both passes while executors come and go.
+    defaults = _DEFAULTS | {"spark.sql.files.minPartitionNum": str(spark.sparkContext.defaultParallelism)}
     if spark.version >= "4":  # This also ends a deadlock between Spark and a worker, which the watchdog cannot see.
         defaults |= _SPARK_4_DEFAULTS | {
             "spark.sql.execution.pyspark.udf.idleTimeoutSeconds": f"{timeout_seconds(spark)}s"

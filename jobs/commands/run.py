@@ -51,7 +51,7 @@ class Run:
             output=outputs.clean.name,
             partition=outputs.scope.readable(),
             format=options.output_format or ("orc" if source.format == "orc" else "parquet"),
-            decoding=Decoding(columns.requested, *described),
+            decoding=Decoding(columns.requested, *described, source.file_charset),
             inputs=inputs,
         )
 

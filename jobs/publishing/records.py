@@ -42,6 +42,7 @@ class Decoding(msgspec.Struct):
     partition_columns: list[str]
     raw_records: bool
     shadowed: list[str] = []
+    file_charset: str = ""  # The one that all files of a raw log showed.
 
     @property
     def input_schema(self) -> T.StructType:
@@ -49,6 +50,7 @@ class Decoding(msgspec.Struct):
 
     def targets(self) -> list[Target]:
         leaves = {leaf.names: leaf for leaf in text_leaves(self.input_schema)}
+        leaves = {names: replace(leaf, file_charset=self.file_charset) for names, leaf in leaves.items()}
         return [
             replace(leaf, policy=Policy.of(**column.options), treatment=column.treatment, into=column.into)
             for column in self.columns

@@ -22,7 +22,7 @@ class Router:
     def __init__(self, store: Store, wanted: Route) -> None:
         self._store, self._wanted = store, wanted
         self.route = Route.UDF if wanted is Route.UDF else Route.ARROW
-        self.reason = "plain Parquet that pyarrow can reach" if wanted is Route.AUTO else f"--route {wanted.value}"
+        self.reason = "plain files that pyarrow can reach" if wanted is Route.AUTO else f"--route {wanted.value}"
 
     def stage(self, job: Job) -> Staged:
         refuse_lost_types(job)

@@ -52,7 +52,8 @@ class Job:
 def targets_in(part: Part, targets: list[Target]) -> list[Target]:
     """A column can be a string in some files and binary in others, and the decoder trusts only a string."""
     strings = {leaf.path for leaf in text_leaves(part.schema) if leaf.is_text}
-    return [replace(target, is_text=True) if target.path in strings else target for target in targets]
+    charset = part.log.favoured_charset if part.log else ""
+    return [replace(one, is_text=one.is_text or one.path in strings, file_charset=charset) for one in targets]
 
 
 @dataclass

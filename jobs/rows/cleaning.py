@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from decant.jobs.rows.nested import Indices, Leaves
 from decant.jobs.rows.tally import Tally
-from decant.jobs.rows.targets import ERROR_FIELDS, Target, Treatment
+from decant.jobs.rows.targets import ERROR_FIELDS, RAW_RECORD, Target, Treatment
 from decant.udfs.arrays import DecodedColumn, decode_column
 from decant.udfs.survey import count_garbled, survey
 
@@ -29,7 +29,13 @@ def clean_leaves(leaves: Leaves, target: Target, tally: Tally) -> tuple[pa.Array
     text, refusals = leaves.values, []
     if target.treatment is not Treatment.CHECK:
         escapes = target.treatment is not Treatment.TRANSCODE
-        decoded = decode_column(leaves.values, target.policy.options, is_text=target.is_text, escapes=escapes)
+        decoded = decode_column(
+            leaves.values,
+            target.policy.options,
+            is_text=target.is_text,
+            escapes=escapes,
+            file_charset=target.file_charset,
+        )
         tally.add_column(target.name, leaves.values, decoded)
         if tally.surveying and escapes:
             garbled = count_garbled(leaves.values, decoded, target.is_text)
@@ -60,6 +66,14 @@ def refuse(column: str, rows: Indices, reason: str, details: pa.Array, values: p
     """Refuse values for a reason that is the job's, not the decoder's."""
     tally.add_refused(column, reason, values, details)
     return Refusal(column, rows, pa.repeat(reason, len(rows)), details)
+
+
+def malformed_records(problems: pa.Array, records: pa.Array, tally: Tally) -> list[Refusal]:
+    if problems.null_count == len(problems):
+        return []
+    rows = np.flatnonzero(problems.is_valid().to_numpy(zero_copy_only=False))
+    details = problems.take(rows).cast(pa.string())
+    return [refuse(RAW_RECORD, rows, "malformed_record", details, records.take(rows), tally)]
 
 
 def rejected_mask(row_count: int, refusals: Sequence[Refusal]) -> NDArray[np.bool_]:

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from decant.jobs.rows import targets as schemas
-from decant.jobs.rows.cleaning import Refusal, as_binary, clean_leaves, errors_of, refuse, rejected_mask
+from decant.jobs.rows.cleaning import as_binary, clean_leaves, errors_of, malformed_records, rejected_mask
 from decant.jobs.rows.expressions import conforming, leaves_of, with_leaves
 from decant.jobs.rows.nested import open_leaves
 from decant.jobs.rows.tally import Tally
@@ -138,7 +138,7 @@ def _batch_cleaner(
     def decant(*arrays: pa.Array) -> pa.StructArray:
         tally = Tally(wanted is Wanted.NOTHING, illustrated, rows=len(arrays[0]))
         texts: list[pa.Array] = []
-        refusals = _malformed_records(arrays[-2], arrays[-1], tally) if len(arrays) > len(targets) else []
+        refusals = malformed_records(arrays[-2], arrays[-1], tally) if len(arrays) > len(targets) else []
         for target, array in zip(targets, arrays, strict=False):
             leaves = open_leaves(array, (Each.ELEMENT,) * target.depth)
             text, refused = clean_leaves(leaves, target, tally)
@@ -153,11 +153,3 @@ def _batch_cleaner(
         return pa.StructArray.from_arrays([pa.array(rejected), *rest], fields)
 
     return decant
-
-
-def _malformed_records(problems: pa.Array, records: pa.Array, tally: Tally) -> list[Refusal]:
-    rows = np.flatnonzero(problems.is_valid().to_numpy(zero_copy_only=False))
-    if not len(rows):
-        return []
-    details = problems.take(rows).cast(pa.string())
-    return [refuse(RAW_RECORD, rows, "malformed_record", details, records.take(rows), tally)]

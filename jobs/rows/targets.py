@@ -1,5 +1,6 @@
 """Find the text that column names refer to, and derive the outputs' schemas from it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -62,6 +63,7 @@ class Target:
     treatment: Treatment = Treatment.DECODE
     limits: tuple[Limit, ...] = ()
     into: str = ""  # The new column, for EXTRACT.
+    file_charset: str = ""  # In a raw log: the one that the other lines of the file show.
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -166,7 +168,8 @@ def kept_originals(targets: Sequence[Target]) -> dict[str, str]:
 
 
 def clean_schema(schema: T.StructType, targets: Sequence[Target]) -> T.StructType:
-    originals, as_bytes = kept_originals(targets), binary_schema(schema, targets)
+    originals = kept_originals(targets)
+    as_bytes = {column.name: column for column in binary_schema(schema, targets)}
     columns = []
     for column in _retyped(schema, targets, T.StringType()):
         columns.append(column)
@@ -211,9 +214,11 @@ def _retyped(schema: T.StructType, targets: Sequence[Target], leaf_type: T.DataT
 
 
 def _retyped_struct(struct: T.StructType, paths: list[Steps], leaf_type: T.DataType) -> T.StructType:
-    children = []
+    children, inside = [], defaultdict(list)
+    for path in paths:
+        inside[path[0]].append(path[1:])
     for child in struct:
-        if below := [path[1:] for path in paths if path[0] == child.name]:
+        if below := inside[child.name]:
             kind = _retyped_value(child.dataType, below, leaf_type)
             metadata = {k: v for k, v in child.metadata.items() if k != DECLARED_TYPE or kind == child.dataType}
             child = T.StructField(child.name, kind, True, metadata)

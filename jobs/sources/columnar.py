@@ -43,7 +43,7 @@ def columnar_parts(
         return [Part(declared or _inferred(store, file_format, files), files)]  # Only Spark has the keys.
     parts: list[Part] = []
     for cohort in survey(store, file_format, [file.entry for file in files]):
-        own = [file for file in files if file.path in cohort.row_groups]
+        own = [file for file in files if file.path in cohort.sections]
         part = Part(declared or T.StructType(), own, cohort)
         if cohort.types and (SPARK_SCHEMA in cohort.types.notes or not cohort.types.has_new_groups):
             part.schema = retyped(spark_schema(store.spark, cohort.types))

@@ -11,15 +11,18 @@ from decant.jobs.rows.policy import Columns
 from decant.jobs.sources.columnar import columnar_parts, merged_schema
 from decant.jobs.sources.options import Input, InputFormat
 from decant.jobs.sources.source import COLUMNAR, Source, partitions_of
-from decant.jobs.sources.text.lines import RawLog
-from decant.jobs.sources.text.raw_logs import read_raw_log
+from decant.jobs.sources.text.raw_logs import RawLog, raw_log_parts
 from decant.jobs.storage.damage import naming_damaged_file
 from decant.jobs.storage.listing import DataFile, list_folder, refuse_table_folder
 from decant.jobs.storage.partitions import WHOLE_TABLE, Partition
 from decant.jobs.storage.store import DANGLING, Store, is_hidden, is_within, join, parent_of
 from decant.udfs.suggest import did_you_mean
 
-_EXTENSIONS = {name: name for name in get_args(InputFormat)} | {"tab": "tsv", "ndjson": "jsonl", "json": "jsonl"}
+_EXTENSIONS = {name: name for name in (*COLUMNAR, "csv", "tsv", "jsonl")} | {
+    "tab": "tsv",
+    "ndjson": "jsonl",
+    "json": "jsonl",
+}
 
 
 def refuse_unusable_path(store: Store, path: str) -> None:
@@ -65,12 +68,15 @@ def list_input(store: Store, path: str, scope: Partition) -> tuple[list[DataFile
 
 def folder_source(store: Store, given: Input, path: str, listed: Sequence[DataFile], columns: Columns) -> Source:
     files = [file for file in listed if file.entry.size]
-    file_format, partition_columns = given.format or _format_of(store, files), files[0].partition.columns
+    file_format, partition_columns = (
+        given.format or ("nginx" if given.text.log_format else _format_of(store, files)),
+        files[0].partition.columns,
+    )
     if file_format in COLUMNAR:
         parts = columnar_parts(store, file_format, files)
     else:
         with naming_damaged_file(store.spark, "text", files):
-            parts = [read_raw_log(store, RawLog(path, file_format, files, given.text, columns))]
+            parts = raw_log_parts(store, RawLog(path, file_format, files, given.text, columns))
     stored = merged_schema(parts, columns.read)
     shadowed = [name for name in stored.names if name in files[0].partition]
     added = [

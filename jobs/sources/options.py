@@ -4,18 +4,19 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-InputFormat = Literal["parquet", "orc", "csv", "tsv", "jsonl"]
+InputFormat = Literal["parquet", "orc", "csv", "tsv", "jsonl", "nginx", "w3c", "hive"]
 
 
 class TextOptions(Struct, frozen=True):
-    """How the lines of a raw log are written; see docs/raw-logs.md."""
+    """How the lines of a raw log are written; see docs/raw-logs.md. None leaves it to the format."""
 
     delimiter: str | None = None
-    quote: Annotated[str, Meta(max_length=1)] = '"'
-    header_line: Annotated[int, Meta(ge=0)] = 1
+    quote: Annotated[str, Meta(pattern="^[ -~]?$")] | None = None
+    header_line: Annotated[int, Meta(ge=0)] | None = None
     backslash_escapes: bool = False
-    null_value: str = ""
-    multiline: bool = False
+    null_value: str | None = None
+    multiline: bool = False  # It changes nothing: a quoted field may always hold line ends.
+    log_format: str = ""
     encoding: str = ""
     schema: str = ""
     missing_fields: Literal["quarantine", "fill"] = "quarantine"

@@ -8,6 +8,7 @@ from pyspark.sql import types as T
 
 from decant.jobs.rows.policy import Columns, Policy
 from decant.jobs.rows.targets import Target, Treatment, find_extractions, find_targets, with_other_leaves
+from decant.jobs.sources.text.parts import LogFiles
 from decant.jobs.storage.footers import StoredTypes
 from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.partitions import Partition
@@ -19,12 +20,13 @@ COLUMNAR = ("parquet", "orc")
 
 @dataclass
 class Part:
-    """Rows that are read together: Parquet or ORC files that are stored alike, or else a frame."""
+    """Rows that are read together: files that are stored alike, or else a frame."""
 
     schema: T.StructType
     files: Sequence[DataFile] = ()  # If they are known, their folders give the partition columns.
     cohort: Cohort | None = None
-    frame: DataFrame | None = None  # Also has FILE_NAME and, from raw logs, RAW_RECORD and RECORD_PROBLEM.
+    frame: DataFrame | None = None  # Also has FILE_NAME.
+    log: LogFiles | None = None
 
     @property
     def types(self) -> StoredTypes | None:
@@ -49,6 +51,12 @@ class Source:
     @property
     def files(self) -> list[DataFile]:
         return [file for part in self.parts for file in part.files]
+
+    @property
+    def file_charset(self) -> str:
+        """The one that all files of a raw log favour, if they agree."""
+        charsets = {part.log.favoured_charset if part.log else "" for part in self.parts}
+        return charsets.pop() if len(charsets) == 1 else ""
 
     def targets(self, columns: Columns) -> list[Target]:
         targets = find_targets(self.schema, columns.policies(), self.partition_columns)

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +14,7 @@ import pyarrow as pa
 from pyarrow import fs
 from pyspark.sql import SparkSession
 
+from decant.jobs.errors import UsageError
 from decant.jobs.storage.store import Store
 
 _HDFS_CLIENT_SETTINGS = (
@@ -59,6 +62,17 @@ class ArrowStore:
     def open(self, path: str) -> pa.NativeFile:
         system, location = self.locate(path)
         return system.open_input_file(location)
+
+
+@contextmanager
+def naming_unreadable(path: str, file_format: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowInvalid) as error:
+        if getattr(error, "errno", None) or "AWS Error" in str(error):  # The store has failed, not the file.
+            raise
+        cause = str(error).strip().splitlines()[0].rstrip(".")
+        raise UsageError(f"Cannot read {path} as {file_format}: {cause}. Repair or remove that file.") from None
 
 
 def arrow_store(store: Store, path: str) -> ArrowStore:

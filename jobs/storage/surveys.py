@@ -3,27 +3,28 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
-from pyspark.sql import SparkSession
 
 from decant.jobs.errors import UsageError
 from decant.jobs.storage.arrow_stores import ARROW_FAILURES, ArrowStore, UnsuitableError, arrow_store
 from decant.jobs.storage.footers import ARROW_SCHEMA, SPARK_VERSION, Footer, StoredTypes
 from decant.jobs.storage.store import Entry, Store, store_of
-from decant.jobs.storage.watchdog import watched
+from decant.jobs.storage.tasks import run_tasks
 
 _FILES_FOR_DRIVER = 32  # Up to here, starting tasks takes longer than reading the footers.
 # These notes change how values are read, so files that differ in them are never mixed.
 MEANINGFUL_NOTES = (b"org.apache.spark.", b"writer.")
-Task = TypeVar("Task")
-Result = TypeVar("Result")
+_ORC_GROWTH = 3  # About how much larger its rows are than the file.
 
 
-class RowGroup(NamedTuple):
+class Section(NamedTuple):
+    """The least of a file that one task takes."""
+
     rows: int
     size: int  # Uncompressed.
+    place: Any = None  # The number of a row group or a stripe, or a raw log's cut. None is the whole file.
 
 
 @dataclass
@@ -32,11 +33,12 @@ class Cohort:
 
     types: StoredTypes | None  # For Parquet. Its notes are those that all the files share.
     is_from_spark: bool
-    row_groups: dict[str, list[RowGroup]]  # By path.
+    sections: dict[str, list[Section]]  # By path.
+    orc_schema: pa.Schema | None = None  # If pyarrow can read it.
 
     @property
     def rows(self) -> int:
-        return sum(group.rows for groups in self.row_groups.values() for group in groups)
+        return sum(section.rows for sections in self.sections.values() for section in sections)
 
 
 Cohorts = dict[Hashable, Cohort]
@@ -52,10 +54,6 @@ def survey(store: Store, file_format: str, files: Sequence[Entry]) -> list[Cohor
     for share, result in zip(shares, results, strict=True):
         _join(cohorts, (result or _survey(store.open, file_format, share)).items())
     return list(cohorts.values())
-
-
-def run_tasks(spark: SparkSession, work: Callable[[Task], Result], tasks: list[Task]) -> list[Result]:
-    return spark.sparkContext.parallelize(tasks, len(tasks)).map(watched(spark, work)).collect() if tasks else []
 
 
 def reader_of(store: Store, files: Sequence[Entry]) -> ArrowStore | None:
@@ -94,10 +92,9 @@ def _parquet_cohort(content: BinaryIO, file: Entry) -> tuple[Hashable, Cohort]:
         raise UsageError(f"Cannot read {file.path} as Parquet: {cause}. Repair or remove that file.") from None
     notes = {key: value for key, value in types.notes.items() if key.startswith(MEANINGFUL_NOTES)}
     writer = types.created_by.partition(" ")[0] if types.has_int96 else ""
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    cohort = Cohort(
-        types, SPARK_VERSION in notes, {file.path: [RowGroup(g.num_rows, g.total_byte_size) for g in groups]}
-    )
+    groups = enumerate(map(metadata.row_group, range(metadata.num_row_groups)))
+    sections = [Section(group.num_rows, group.total_byte_size, number) for number, group in groups]
+    cohort = Cohort(types, SPARK_VERSION in notes, {file.path: sections})
     arrow_types = types.schema.serialize().to_pybytes(), ARROW_SCHEMA in types.notes
     return (footer.schema_bytes, arrow_types, frozenset(notes.items()), writer), cohort
 
@@ -107,20 +104,20 @@ def _orc_cohort(content: BinaryIO, file: Entry) -> tuple[Hashable, Cohort]:
 
     try:
         footer = orc.ORCFile(content)
-        columns, is_from_spark, rows = (
-            footer.schema.to_string(False, False, False),
-            SPARK_VERSION in footer.metadata,
-            footer.nrows,
-        )
+        schema, is_from_spark = footer.schema, SPARK_VERSION in footer.metadata
     except ARROW_FAILURES:  # Spark knows more of ORC, and names the file if it is damaged.
-        return file.path, Cohort(None, False, {file.path: [RowGroup(file.size, file.size)]})
-    return (columns, is_from_spark), Cohort(None, is_from_spark, {file.path: [RowGroup(rows, file.size)]})
+        return file.path, Cohort(None, False, {file.path: [Section(file.size, file.size)]})
+    # The footer does not tell pyarrow how the rows are shared among the stripes.
+    places = range(footer.nstripes) if hasattr(footer, "iter_batches") else [None]
+    sections = [Section(-(-footer.nrows // len(places)), _ORC_GROWTH * file.size // len(places), one) for one in places]
+    key = schema.to_string(False, True, False), str(schema.types), is_from_spark
+    return key, Cohort(None, is_from_spark, {file.path: sections}, schema)
 
 
 def _join(cohorts: Cohorts, others: Iterable[tuple[Hashable, Cohort]]) -> None:
     for key, other in others:
         cohort = cohorts.setdefault(key, other)
-        cohort.row_groups.update(other.row_groups)
+        cohort.sections.update(other.sections)
         if cohort.types and other.types:
             theirs = other.types.notes
             shared = {k: v for k, v in cohort.types.notes.items() if k == ARROW_SCHEMA or theirs.get(k) == v}

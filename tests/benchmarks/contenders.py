@@ -1,99 +1,104 @@
 """The jobs that are timed. `python -m tests.benchmarks.contenders NAME IN OUT` runs one as a whole process."""
 
+import atexit
+import shutil
+import subprocess
 import sys
+import tempfile
 from contextlib import redirect_stdout
-from functools import partial, reduce
-from urllib.parse import unquote_to_bytes
+from functools import partial
+from pathlib import Path
 
-from pyspark.sql import Column
+import pyspark
 from pyspark.sql import functions as F
 
 from decant.jobs.cli.spark import start_spark
 from decant.jobs.storage.session import session_settings
+from tests.benchmarks.sources import Source
 
+BUILD = Path(__file__).parents[2] / "build"
+FORMATS_SPARK = BUILD / "cluster/spark"
 COLUMNS = ["item", "query"]
-# Spark's fastest way to write, which Decant uses too: no sort before a partitioned write, and no INT96.
+# Spark's fastest way to write: no sort before a partitioned write, and no INT96.
 FAST_WRITES = {
     "spark.sql.maxConcurrentOutputFileWriters": "16",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
 }
+EXTENSIONS = "io.delta.sql.DeltaSparkSessionExtension,org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
 
 
-def copy(spark, source, target):
-    spark.read.parquet(source).write.parquet(target)
+def start(has_tables=True):
+    classes, code = BUILD / "benchmarks", Path(__file__).with_name("PercentDecoder.java")
+    if has_tables:  # A whole process is timed, and finds the class compiled.
+        jars = f"{Path(pyspark.__file__).parent}/jars/*"
+        subprocess.run(["javac", "-proc:none", "-cp", jars, "-d", classes, code], check=True)
+    home = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    formats = BUILD / f"cluster/jars/formats-{pyspark.__version__.rpartition('.')[0]}"
+    properties = {"spark.driver.extraClassPath": f"{classes}:{formats}/*", "spark.sql.warehouse.dir": home}
+    if has_tables:
+        properties |= {
+            "spark.sql.catalogImplementation": "hive",
+            "spark.driver.extraJavaOptions": f"-Dderby.system.home={home}",
+            "spark.hadoop.javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
+        }
+    if formats.exists():
+        properties |= {
+            "spark.sql.extensions": EXTENSIONS,
+            "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+            "spark.databricks.delta.snapshotPartitions": "1",
+            "spark.sql.catalog.ice": "org.apache.iceberg.spark.SparkCatalog",
+            "spark.sql.catalog.ice.type": "hadoop",
+            "spark.sql.catalog.ice.warehouse": f"{home}/iceberg",
+        }
+    spark = start_spark(properties, verbose=False)
+    spark.udf.registerJavaFunction("percent_decode", "PercentDecoder", "binary")
+    return spark
 
 
-def convert_csv(spark, source, target):
-    spark.read.csv(source, header=True).write.parquet(target)
+def java_job(spark, source, targets):
+    """Only a value with a % goes to the UDF, and all rows are written once, split by their verdict."""
+    if source.is_table:
+        rows = spark.table(source.name)
+    else:
+        reader = spark.read.format(source.format).option("header", True)
+        rows = (reader.schema(source.schema) if source.schema else reader).load(source.name)
+    decoded = "if(contains({0}, '%'), string(percent_decode(binary({0}))), {0})"
+    rows = rows.withColumns({f"{name}_text": F.expr(decoded.format(name)) for name in COLUMNS})
+    rejected = " OR ".join(f"{name}_text IS NULL AND {name} IS NOT NULL" for name in COLUMNS)
+    rows = rows.withColumn("rejected", F.expr(rejected))
+    rows = rows.withColumns({name: F.expr(f"if(rejected, {name}, {name}_text)") for name in COLUMNS})
+    writer = rows.drop(*(f"{name}_text" for name in COLUMNS)).write.partitionBy("rejected")
+    writer = writer.format("parquet" if source.format in ("csv", "json") else source.format)
+    with session_settings(spark, FAST_WRITES):
+        if source.format == "iceberg":  # Otherwise it shuffles the rows by their verdict.
+            writer = writer.option("distribution-mode", "none").option("fanout-enabled", True)
+        (writer.saveAsTable if source.is_table else writer.save)(targets[0])
 
 
-def jvm_job(spark, source, target):
-    """Spark decodes bad UTF-8 to U+FFFD rather than to null, so that is the sign to try GBK.
-
-    Each step is a column of its own, so that it runs once, and a plain value costs one search for %.
-    """
-    frame = spark.read.parquet(source)
-    steps = {
-        "encoded": "contains({0}, '%')",
-        "utf8": "if({0}_encoded, try_url_decode({0}), NULL)",
-        "other": "{0}_encoded AND coalesce(contains({0}_utf8, '\ufffd'), true)",
-        "gbk": "if({0}_other, try_reflect('java.net.URLDecoder', 'decode', {0}, 'GBK'), NULL)",
-        "failed": "coalesce({0}_other AND coalesce(contains({0}_gbk, '\ufffd'), true), false)",
-    }
-    for step, sql in steps.items():
-        frame = frame.withColumns({f"{name}_{step}": F.expr(sql.format(name)) for name in COLUMNS})
-    frame = frame.withColumn("rejected", F.expr(" OR ".join(f"{name}_failed" for name in COLUMNS)))
-    text = "if(rejected, {0}, coalesce({0}_gbk, {0}_utf8, {0}))"
-    frame = frame.withColumns({name: F.expr(text.format(name)) for name in COLUMNS})
-    frame.drop(*(f"{name}_{step}" for name in COLUMNS for step in steps)).write.partitionBy("rejected").parquet(target)
-
-
-def series_map_job(spark, source, target):
-    def probe(value):
-        if "%" not in value:
-            return value
-        raw = unquote_to_bytes(value.replace("+", " "))
-        for charset in ("utf-8", "gbk"):
-            try:
-                return raw.decode(charset)
-            except UnicodeDecodeError:
-                continue
-        return None
-
-    decode = F.pandas_udf(lambda values: values.map(probe, na_action="ignore"), "string")
-    frame = spark.read.parquet(source).withColumns({f"{name}_text": decode(name) for name in COLUMNS}).persist()
-    rejected = reduce(Column.__or__, (F.col(name).isNotNull() & F.col(f"{name}_text").isNull() for name in COLUMNS))
-    texts = [f"{name}_text" for name in COLUMNS]
-    clean = frame.where(~rejected).withColumns({name: F.col(f"{name}_text") for name in COLUMNS})
-    clean.drop(*texts).write.parquet(f"{target}/clean")
-    frame.where(rejected).drop(*texts).write.parquet(f"{target}/rejected")
-    frame.unpersist(blocking=True)
-
-
-def decant(command, spark, source, target):
+def decant(command, spark, source, targets):
     from decant.jobs.cli import main
 
-    outputs = ["--output", f"{target}/clean", "--quarantine", f"{target}/rejected"] if "clean" in command else []
+    given, clean, bad = ("table:" * source.is_table + name for name in (source.name, *targets))
+    flags = ["--output", clean, "--quarantine", bad] if "clean" in command else []
+    flags += ["--schema", source.schema] if source.format in ("csv", "json") else []
     with redirect_stdout(sys.stderr):
-        if main([*command.split(), "--input", source, "--columns", ",".join(COLUMNS), *outputs]):
+        if main([*command.split(), "--input", given, "--columns", ",".join(COLUMNS), *flags]):
             raise RuntimeError(f"decant {command} failed")
 
 
 CONTENDERS = {
-    "copy": copy,
-    "JVM job": jvm_job,
-    "Series.map": series_map_job,
+    "Java UDF": java_job,
+    "Decant": partial(decant, "clean"),
     "UDF route": partial(decant, "clean --route udf"),
-    "default": partial(decant, "clean"),
     "profile": partial(decant, "profile"),
-    "CSV to Parquet": convert_csv,
 }
 
 
-def run(name, spark, source, target):
-    with session_settings(spark, FAST_WRITES):
-        CONTENDERS[name](spark, str(source), str(target))
+def run(name, spark, source, targets):
+    CONTENDERS[name](spark, source, targets)
 
 
 if __name__ == "__main__":
-    run(sys.argv[1], start_spark({}, verbose=False), *sys.argv[2:])
+    name, given, folder = sys.argv[1:]
+    run(name, start(has_tables=False), Source(given), [f"{folder}/clean", f"{folder}/bad"])

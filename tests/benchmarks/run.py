@@ -1,7 +1,6 @@
 """`make bench`: every figure of docs/speed.md. Name parts to run only those."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,38 +12,35 @@ from io import StringIO
 from pathlib import Path
 from statistics import median
 
-import pyarrow.csv
-import pyarrow.parquet as pq
-
-from decant.jobs.cli.spark import start_spark
 from tests.benchmarks import contenders
+from tests.benchmarks.sources import COMMITTING, KINDS, stored_as
 from tests.benchmarks.tables import Shape, write_table
 
 BASE = Shape(rows=int(os.environ.get("ROWS", Shape.rows)))
 SHAPES = {
     "0% encoded": replace(BASE, encoded=0),
-    "5% encoded": replace(BASE, encoded=0.05),
-    "60% encoded": BASE,
     "100% encoded": replace(BASE, encoded=1),
     "repetitive": replace(BASE, repetitive=True),
     "long URLs": replace(BASE, urls=True),
-    "50 columns": replace(BASE, columns=50),
+    "50 columns": replace(BASE, rows=BASE.rows // 4, columns=50),
+    "one file": replace(BASE, files=1),
     "2,000 files": replace(BASE, files=2000),
 }
-JOBS = ["copy", "JVM job", "Series.map", "UDF route", "default"]
+RIVALS = ["Java UDF", "Decant"]
 SLOW_SECONDS = 10  # A slower run is timed once; the others three times, for the median.
 
 
 @cache
 def spark():
-    return start_spark({}, verbose=False)
+    return contenders.start()
 
 
 @contextmanager
-def table_of(shape):
+def source_of(shape, kind="parquet"):
     with tempfile.TemporaryDirectory() as folder:
-        write_table(Path(folder, "in"), shape)
-        yield Path(folder, "in")
+        write_table(Path(folder, "parquet"), shape)
+        with stored_as(spark, Path(folder, "parquet"), kind) as source:
+            yield source
 
 
 def seconds(action):
@@ -54,9 +50,8 @@ def seconds(action):
 
 
 def warm(name, source):
-    with tempfile.TemporaryDirectory() as folder, redirect_stderr(StringIO()):
-        session = spark()
-        return seconds(lambda: contenders.run(name, session, source, Path(folder, "out")))
+    with source.targets(spark()) as targets, redirect_stderr(StringIO()):
+        return seconds(lambda: contenders.run(name, spark(), source, targets))
 
 
 def python_process(*arguments, **environment):
@@ -66,7 +61,7 @@ def python_process(*arguments, **environment):
 
 def whole_process(name, source, **environment):
     with tempfile.TemporaryDirectory() as folder:
-        return python_process("-m", "tests.benchmarks.contenders", name, source, Path(folder, "out"), **environment)
+        return python_process("-m", "tests.benchmarks.contenders", name, source.name, folder, **environment)
 
 
 def side_by_side(timer, names, source):
@@ -79,34 +74,62 @@ def side_by_side(timer, names, source):
 
 
 def row(*cells):
-    print("| " + " | ".join(f"{cell:.1f}" if isinstance(cell, float) else cell for cell in cells) + " |", flush=True)
+    print(
+        "| "
+        + " | ".join(f"{cell:.{1 if cell > 5 else 2}f}" if isinstance(cell, float) else cell for cell in cells)
+        + " |",
+        flush=True,
+    )
 
 
 def kernel():
     subprocess.run([sys.executable, "-m", "tests.benchmarks.kernel"], check=True)
 
 
+def compare(source, names=RIVALS):
+    times = side_by_side(warm, names, source)
+    return [*times.values(), times["Java UDF"] / times["Decant"]]
+
+
+def on_sources(kinds):
+    for kind in kinds:
+        with source_of(replace(BASE, rows=BASE.rows // 12), kind) as source:
+            for name in RIVALS * 3:
+                warm(name, source)
+        for rows in (BASE.rows, BASE.rows // 50):
+            cells = []
+            for encoded in (0.05, 0.6):
+                with source_of(replace(BASE, rows=rows, encoded=encoded), kind) as source:
+                    cells += compare(source)
+            row(KINDS[kind], f"{rows:,}", *cells)
+
+
+def sources():
+    row("Seconds, warm", "Rows", *(f"{name}, {share}" for share in ("5%", "60%") for name in (*RIVALS, "lead")))
+    on_sources(os.environ.get("KINDS", "").split() or [kind for kind in KINDS if kind not in COMMITTING])
+
+
+def formats():
+    """Delta and Iceberg need an older Spark, so this part runs in a process of its own."""
+    if (path := str(contenders.FORMATS_SPARK)) in sys.path:
+        on_sources(COMMITTING)
+    else:
+        subprocess.run(
+            [sys.executable, "-m", __spec__.name, "formats"], check=True, env=os.environ | {"PYTHONPATH": path}
+        )
+
+
 def shapes():
-    with table_of(replace(BASE, rows=BASE.rows // 4)) as source:
-        for name in JOBS * 2:
-            warm(name, source)
-    row(f"Seconds for {BASE.rows:,} rows, warm (whole process)", *JOBS, "JVM job / default")
+    row("Seconds, warm", *RIVALS, "lead")
     for label, shape in SHAPES.items():
-        compare_on(label, shape)
-
-
-def compare_on(label, shape):
-    # Series.map persists every row, and takes the JVM down on the larger ones. It is also most of the benchmark's
-    # time, so it runs as a process only once.
-    is_small = replace(shape, encoded=BASE.encoded, repetitive=False) == BASE
-    names = [name for name in JOBS if name != "Series.map" or is_small]
-    with table_of(shape) as source:
-        times = side_by_side(warm, names, source)
-        cells = {name: f"{times[name]:.1f}" for name in names}
-        for name in names:
-            if name != "Series.map" or shape == BASE:
-                cells[name] += f" ({whole_process(name, source):.1f})"
-    row(label, *(cells.get(name, "") for name in JOBS), times["JVM job"] / times["default"])
+        with source_of(shape) as source:
+            row(label, *compare(source))
+    with source_of(BASE) as source:
+        names = ["Decant", "UDF route", "profile"]
+        row("Seconds, warm", *names)
+        row(f"{BASE.rows:,} rows", *side_by_side(warm, names, source).values())
+        row("Whole process", *RIVALS)
+        row(f"{BASE.rows:,} rows", *side_by_side(whole_process, RIVALS, source).values())
 
 
 def worker_peak_megabytes():
@@ -126,42 +149,34 @@ def worker_peak_megabytes():
 
 
 def scaling():
-    names = ["UDF route", "default"]
-    row("Rows", *names, "Largest Python worker so far, MB")
-    for factor in (1, 10):
-        with table_of(replace(BASE, rows=factor * BASE.rows)) as source:
-            for name in names if factor == 1 else []:
-                warm(name, source)
-            row(f"{factor * BASE.rows:,}", *side_by_side(warm, names, source).values(), worker_peak_megabytes())
+    row("Seconds, warm", "Source", "Once", "Ten times", "Largest Python worker so far, MB")
+    starts = {
+        "rows": replace(BASE, rows=BASE.rows // 3, files=1),
+        "files": replace(BASE, rows=BASE.rows // 100, files=BASE.rows // 12_000),
+        "columns": replace(BASE, rows=BASE.rows // 100, columns=70),
+    }
+    for grown, start in starts.items():
+        larger = replace(start, **{grown: 10 * getattr(start, grown)})
+        larger = replace(larger, rows=10 * start.rows) if grown == "files" else larger
+        for kind in ("parquet", "orc", "csv", "json"):
+            times = []
+            for shape in (start, larger):
+                with source_of(shape, kind) as source:
+                    times.append(side_by_side(warm, ["Decant"], source)["Decant"])
+            row(f"{getattr(start, grown):,} {grown}", KINDS[kind], *times, worker_peak_megabytes())
 
 
 def startup():
-    names = ["copy", "UDF route", "default"]
-    with table_of(replace(BASE, rows=1000)) as source, tempfile.TemporaryDirectory() as empty:
-        row("1,000 rows, whole process", *names)
-        row("kernel cached", *side_by_side(whole_process, names, source).values())
-        row("first run on a machine", "", "", whole_process("default", source, NUMBA_CACHE_DIR=empty))
+    with source_of(replace(BASE, rows=1000, files=1)) as source, tempfile.TemporaryDirectory() as empty:
+        spark()  # This compiles the Java UDF.
+        row("1,000 rows, whole process", *RIVALS)
+        row("kernel cached", *side_by_side(whole_process, RIVALS, source).values())
+        row("first run on a machine", "", whole_process("Decant", source, NUMBA_CACHE_DIR=empty))
     decant = Path(sys.executable).with_name("decant")
     row("decant explain", median(python_process(decant, "explain", "%CD%BC%C6%AC") for _ in range(5)))
 
 
-def text():
-    with table_of(BASE) as source:
-        warm("default", source)
-        row("Parquet, warm", "default", "profile")
-        row(f"{BASE.rows:,} rows", *side_by_side(warm, ["default", "profile"], source).values())
-        log = source.with_name("log.csv")
-        rows = pq.read_table(source)
-        pyarrow.csv.write_csv(rows, log, pyarrow.csv.WriteOptions(quoting_style="none"))
-        shutil.rmtree(source)
-        names = ["CSV to Parquet", "default", "profile"]
-        for name in names:
-            warm(name, log)
-        row("CSV, warm", *names)
-        row(f"{BASE.rows:,} rows", *side_by_side(warm, names, log).values())
-
-
-PARTS = {part.__name__: part for part in (kernel, startup, shapes, text, scaling)}
+PARTS = {part.__name__: part for part in (kernel, startup, sources, formats, shapes, scaling)}
 
 if __name__ == "__main__":
     for name in sys.argv[1].split(",") if sys.argv[1:] else PARTS:

@@ -1,17 +1,14 @@
 """`make soak`: repeat a large ORC run on the UDF route among other jobs, and dump every stack if one stalls."""
 
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from tests.benchmarks import contenders
-from tests.benchmarks.run import BASE, seconds, spark, table_of
+from tests.benchmarks.run import BASE, source_of, warm
 
 STALLED_AFTER = 4  # Times the median run.
 
@@ -30,17 +27,14 @@ def dump_stacks():
 
 
 def soak(rounds):
-    shape, times = replace(BASE, rows=BASE.rows * 3 // 2, files=12), []
-    with table_of(shape) as parquet, table_of(replace(BASE, rows=200_000)) as small, tempfile.TemporaryDirectory() as d:
-        orc, target = Path(d, "orc"), Path(d, "out")
-        spark().read.parquet(str(parquet)).write.orc(str(orc))
+    times = []
+    with source_of(BASE, "orc") as orc, source_of(replace(BASE, rows=200_000)) as small:
         for number in range(rounds):
-            contenders.run(["JVM job", "default", "Series.map"][number % 3], spark(), small, target / "other")
+            warm(["Java UDF", "Decant", "UDF route"][number % 3], small)
             alarm = threading.Timer(STALLED_AFTER * median(times or [60]), dump_stacks)
             alarm.start()
-            times.append(seconds(lambda: contenders.run("UDF route", spark(), orc, target)))
+            times.append(warm("UDF route", orc))
             alarm.cancel()
-            shutil.rmtree(target)
             print(f"Run {number + 1}: {times[-1]:.0f} s", flush=True)
     return max(times) > STALLED_AFTER * median(times)
 

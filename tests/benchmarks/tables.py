@@ -19,12 +19,12 @@ WORDS = (  # noqa: SIM905
 
 @dataclass(frozen=True)
 class Shape:
-    rows: int = 8_000_000
+    rows: int = 12_000_000
     encoded: float = 0.6
     repetitive: bool = False
     urls: bool = False
     columns: int = 5
-    files: int = 1
+    files: int = 12
 
 
 def text_column(rows, shape, random):

@@ -59,10 +59,12 @@ def test_the_packed_environment_runs_read_only_on_any_processor_without_numba(tm
     files = set(libraries.rglob("*"))
     assert output(WITHOUT_COMPILER + DECODE, libraries, **environment) == DECODED
 
-    (for_this_processor,) = libraries.rglob("*.object")
-    for_this_processor.unlink()
+    for_this_processor = set(libraries.rglob("*.object"))
+    assert len(for_this_processor) == len(loader.PROGRAMS)
+    for file in for_this_processor:
+        file.unlink()
     assert output(WITHOUT_COMPILER + DECODE, libraries, **environment) == DECODED
-    assert set(libraries.rglob("*")) == files - {for_this_processor}
+    assert set(libraries.rglob("*")) == files - for_this_processor
 
 
 @pytest.mark.parametrize("file", ["kernel/weights.py", "options.py", "compiling/buffer_type.py"])
@@ -85,7 +87,9 @@ def test_code_is_not_cached_if_the_source_changed_after_it_was_imported(
 
 
 def test_the_cache_key_covers_every_module_that_the_kernel_imports() -> None:
-    code = "import sys, decant.udfs.kernel.rows; print(*(name for name in sys.modules if 'decant.udfs.' in name))"
+    code = (
+        "import sys, decant.udfs.compiling.programs; print(*(name for name in sys.modules if 'decant.udfs.' in name))"
+    )
     assert {name.rpartition(".")[0] for name in output(code, ROOT).split()} <= set(loader.SOURCE_PACKAGES)
 
 

@@ -10,16 +10,16 @@ from typing import Any
 
 from llvmlite import binding as llvm
 
-from decant.udfs.kernel.rows import ENTRY_POINTS
+from decant.udfs.compiling.programs import PROGRAMS
 
 MOST_TRANSLATORS = 4  # Each takes over a second to start, so more would gain little.
 
 
-def portable_code() -> bytes:
-    """The whole kernel as LLVM bitcode, which suits any processor of this architecture."""
+def portable_code(program: str) -> bytes:
+    """A whole program as LLVM bitcode, which suits any processor of this architecture."""
     shares = min(MOST_TRANSLATORS, os.cpu_count() or 1)
     with ThreadPoolExecutor(shares) as pool:
-        translated = list(pool.map(lambda share: _run_translator(share, shares), range(shares)))
+        translated = list(pool.map(lambda share: _run_translator(program, share, shares), range(shares)))
     kernel = llvm.parse_assembly("")
     for module in chain.from_iterable(translated):
         kernel.link_in(llvm.parse_assembly(module))
@@ -27,10 +27,10 @@ def portable_code() -> bytes:
     return bytes(kernel.as_bitcode())
 
 
-def machine_code(bitcode: bytes, machine: Any) -> bytes:
+def machine_code(program: str, bitcode: bytes, machine: Any) -> bytes:
     """An object file for this processor, which needs neither Numba nor Python to run."""
     kernel = llvm.parse_bitcode(bitcode)
-    exported = [entry.__name__ for entry in ENTRY_POINTS]
+    exported = [entry.__name__ for entry in PROGRAMS[program]]
     for value in (*kernel.functions, *kernel.global_variables):
         if not value.is_declaration and value.name not in exported:
             value.linkage = "internal"  # This lets LLVM inline a function and then drop it.
@@ -47,13 +47,13 @@ def machine_code(bitcode: bytes, machine: Any) -> bytes:
     return bytes(machine.emit_object(kernel))
 
 
-def _run_translator(share: int, shares: int) -> Any:
+def _run_translator(program: str, share: int, shares: int) -> Any:
     """Run Numba in a child process, which keeps its memory and settings apart from the user's program."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     environment["NUMBA_BOUNDSCHECK"] = os.environ.get("NUMBA_BOUNDSCHECK", "0")
     environment["NUMBA_OPT"] = "0"  # `machine_code` optimizes the whole kernel at once.
     start = f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; from {__package__}.translator import main; main()"
-    command = [sys.executable, "-c", start, str(share), str(shares)]
+    command = [sys.executable, "-c", start, program, str(share), str(shares)]
     child = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if child.returncode:
         raise RuntimeError(

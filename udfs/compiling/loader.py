@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from decant.udfs.compiling import cache
+from decant.udfs.compiling.programs import PROGRAMS
 
 Call = Callable[[], None]
-SOURCE_PACKAGES = ("decant.udfs", "decant.udfs.kernel", "decant.udfs.compiling")
+SOURCE_PACKAGES = ("decant.udfs", "decant.udfs.kernel", "decant.udfs.kernel.logs", "decant.udfs.compiling")
 
 _EntryPoint = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 _LOADING = threading.Lock()
@@ -31,7 +32,7 @@ def bind_compiled(function: Callable[..., None], *arguments: Any) -> Call:
     if os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0"):
         return bind_python(function, *arguments)
     with _LOADING:
-        entry_point = _entry_point(function.__name__)
+        entry_point = _entry_point(function)
     words = list(_words(arguments))
     call = partial(entry_point, (ctypes.c_int64 * len(words))(*words))
     vars(call)["kept_alive"] = arguments
@@ -62,13 +63,14 @@ SOURCE_HASH = _hash_of_source()  # Taken on import, so that it describes the sou
 
 
 @remembered
-def _entry_point(name: str) -> Any:
-    return _EntryPoint(_engine().get_function_address(name))
+def _entry_point(function: Callable[..., None]) -> Any:
+    program = next(name for name, entries in PROGRAMS.items() if function in entries)
+    return _EntryPoint(load(program).get_function_address(function.__name__))
 
 
 @remembered
-def _engine() -> Any:
-    """Load the kernel. The engine owns the memory of the code, so it is kept for the life of the process."""
+def load(program: str) -> Any:
+    """Return a program's engine. It owns the memory of the code, so it is kept for the life of the process."""
     from llvmlite import __version__ as llvmlite_version
     from llvmlite import binding as llvm
 
@@ -82,12 +84,12 @@ def _engine() -> Any:
     except RuntimeError:  # LLVM cannot tell on every platform.
         features = ""
     machine = llvm.Target.from_triple(system).create_target_machine(processor, features, opt=3, jit=True)
-    inputs = SOURCE_HASH, llvmlite_version, system, os.environ.get("NUMBA_BOUNDSCHECK", "0")
+    inputs = program, SOURCE_HASH, llvmlite_version, system, os.environ.get("NUMBA_BOUNDSCHECK", "0")
     portable_name, native_name = _cache_name("bitcode", *inputs), _cache_name("object", *inputs, processor, features)
     if (code := cache.load(native_name)) is None:
         with cache.lock():
-            bitcode = _cached(portable_name, linker.portable_code)
-            code = _cached(native_name, partial(linker.machine_code, bitcode, machine))
+            bitcode = _cached(portable_name, partial(linker.portable_code, program))
+            code = _cached(native_name, partial(linker.machine_code, program, bitcode, machine))
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()

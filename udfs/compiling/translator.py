@@ -20,24 +20,24 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
 from decant.udfs.compiling.buffer_type import BufferType
+from decant.udfs.compiling.programs import PROGRAMS
 from decant.udfs.kernel.hooks import INLINED, observe
-from decant.udfs.kernel.rows import ENTRY_POINTS
 
 
 def main() -> None:
     gc.disable()  # The process is short-lived, and collecting would slow it down.
-    print(json.dumps(list(translate(*map(int, sys.argv[1:])))))
+    print(json.dumps(list(translate(PROGRAMS[sys.argv[1]], *map(int, sys.argv[2:])))))
 
 
-def translate(share: int, shares: int) -> Iterator[str]:
+def translate(entries: tuple[Any, ...], share: int, shares: int) -> Iterator[str]:
     """Yield a module of IR for each function of the share."""
     overload(observe)(lambda *step: lambda *step: None)
-    functions = _called_from(ENTRY_POINTS)
+    functions = _called_from(entries)
     for function in functions:
         _declare(function)
         function.__globals__.update({name: _without_enums(value) for name, value in function.__globals__.items()})
     jobs = [(_symbol(function), _signature(function), function) for function in functions]
-    jobs += [(entry.__name__, types.none(types.voidptr), _taking_one_address(entry)) for entry in ENTRY_POINTS]
+    jobs += [(entry.__name__, types.none(types.voidptr), _taking_one_address(entry)) for entry in entries]
     for name, signature, function in jobs[share::shares]:
         compiled = numba.cfunc(signature, error_model="numpy")(function)
         yield _linkable(compiled, name)

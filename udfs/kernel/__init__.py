@@ -8,5 +8,6 @@ Every function that an entry point calls is compiled, so it must keep to these r
 - Annotate it with `int` (64 bits), `bool`, a buffer from `buffers`, a record, or a tuple or NamedTuple of those.
 - Import other kernel functions by name, and pass every argument. Recursion is allowed.
 - Index and slice a buffer only with numbers from zero up, and give both ends of a slice that is assigned to.
+- Do not use `:=`, which Numba cannot type here.
 - Allocate nothing and raise nothing. In compiled code, either one stops the process.
 """

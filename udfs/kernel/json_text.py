@@ -5,12 +5,14 @@ control characters in strings, and nginx's \\xXX.
 """
 
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from decant.udfs.kernel.buffers import Bytes, Units
 from decant.udfs.kernel.characters import is_surrogate, join_surrogates, write_utf8
+from decant.udfs.kernel.hooks import inlined
+from decant.udfs.kernel.second_bytes import is_utf8_text, second_byte_width
 from decant.udfs.kernel.syntax import (
     BACKSLASH,
     COLON,
@@ -29,7 +31,7 @@ from decant.udfs.kernel.syntax import (
 )
 
 NOT_JSON = -1
-OPEN_ARRAY, OPEN_OBJECT, COMMA, MINUS, ZERO, LOWER_E = b"[{,-0e"
+OPEN_ARRAY, OPEN_OBJECT, COMMA, MINUS, ZERO, LOWER_E, LOWER_V, VERTICAL_TAB = b"[{,-0ev\v"
 TO_CLOSER = ord("]") - OPEN_ARRAY  # The same for braces.
 TO_LOWER = 0x20
 UTF8_BOM = 0xEFBBBF
@@ -41,46 +43,74 @@ LETTERS: Any = np.array([{v: k for k, v in _SHORT_ESCAPES.items()}.get(byte, 0) 
 ESCAPE_GROWTH = 6  # A control character takes this many bytes as \u0001.
 
 
-class Due(IntEnum):
-    """What may come next."""
+class TokenKind(IntEnum):
+    BROKEN = 0
+    CLOSER = 1
+    OPENER = 2
+    KEY = 3
+    STRING = 4
+    WORD = 5  # Or a number.
 
-    VALUE = 0
-    KEY = 1
-    COLON = 2
-    COMMA = 3
+
+class Token(NamedTuple):
+    kind: int
+    start: int
+    end: int
+    depth: int  # How many brackets are open after it.
+    traits: int  # Of the bytes of a key or a string.
 
 
 def json_depth(text: Bytes, closers: Units) -> int:
     """How deep the text nests if it is one object or array, or else NOT_JSON."""
-    has_mark = byte_at(text, 0) << 16 | byte_at(text, 1) << 8 | byte_at(text, 2) == UTF8_BOM
-    at = skip_blanks(text, 3 * has_mark)
-    if byte_at(text, at) != OPEN_ARRAY and byte_at(text, at) != OPEN_OBJECT:
-        return NOT_JSON
-    due, may_close, depth, deepest = Due.VALUE, False, 0, 0
-    while at < len(text):
-        byte, end = text[at], at + 1
-        if may_close and byte == closers[depth - 1]:
-            due, depth = Due.COMMA, depth - 1
-            if not depth:
-                return deepest if skip_blanks(text, end) == len(text) else NOT_JSON
-        elif due == Due.COMMA and byte == COMMA:
-            due, may_close = (Due.KEY if closers[depth - 1] == OPEN_OBJECT + TO_CLOSER else Due.VALUE), False
-        elif due == Due.COLON and byte == COLON:
-            due = Due.VALUE
-        elif due == Due.KEY and byte == QUOTE:
-            due, may_close, end = Due.COLON, False, string_end(text, at)[0]
-        elif due != Due.VALUE:
-            return NOT_JSON
-        elif byte in (OPEN_ARRAY, OPEN_OBJECT):
-            closers[depth], depth, deepest = byte + TO_CLOSER, depth + 1, max(deepest, depth + 1)
-            due, may_close = (Due.KEY if byte == OPEN_OBJECT else Due.VALUE), True
-        else:
-            due, may_close = Due.COMMA, True
-            end = string_end(text, at)[0] if byte == QUOTE else max(number_end(text, at), word_end(text, at))
-        if end == NOT_JSON:
-            return NOT_JSON
-        at = skip_blanks(text, end)
-    return NOT_JSON
+    token, deepest = first_token(text, closers), 0
+    while token.depth:
+        deepest, token = max(deepest, token.depth), next_token(text, token, closers)
+    return deepest if ends_text(text, token) else NOT_JSON
+
+
+def mark_width(text: Bytes) -> int:
+    """Of the byte-order mark at the start, if there is one."""
+    return 3 * (byte_at(text, 0) << 16 | byte_at(text, 1) << 8 | byte_at(text, 2) == UTF8_BOM)
+
+
+def first_token(text: Bytes, closers: Units) -> Token:
+    """Only an object or an array counts."""
+    return opening(text, skip_blanks(text, mark_width(text)), 0, closers)
+
+
+def ends_text(text: Bytes, token: Token) -> bool:
+    return token.kind == TokenKind.CLOSER and skip_blanks(text, token.end) == len(text)
+
+
+@inlined
+def next_token(text: Bytes, last: Token, closers: Units) -> Token:
+    """The key, value or bracket that follows, past any comma or colon. `closers` holds those of the open brackets."""
+    at, depth = skip_blanks(text, last.end), last.depth
+    closer, follows_key = closers[depth - 1], last.kind == TokenKind.KEY
+    if byte_at(text, at) == closer and not follows_key:
+        return Token(TokenKind.CLOSER, at, at + 1, depth - 1, 0)
+    if last.kind != TokenKind.OPENER:
+        if byte_at(text, at) != (COLON if follows_key else COMMA):
+            return Token(TokenKind.BROKEN, at, at, 0, 0)
+        at = skip_blanks(text, at + 1)
+    is_key, end, traits = closer == OPEN_OBJECT + TO_CLOSER and not follows_key, NOT_JSON, 0
+    kind: int = TokenKind.WORD
+    if byte_at(text, at) == QUOTE:
+        kind = TokenKind.KEY if is_key else TokenKind.STRING
+        end, traits = string_end(text, at)
+    elif not is_key:
+        if byte_at(text, at) in (OPEN_ARRAY, OPEN_OBJECT):
+            return opening(text, at, depth, closers)
+        end = number_end(text, at)
+        end = word_end(text, at) if end == NOT_JSON else end
+    return Token(TokenKind.BROKEN, at, at, 0, 0) if end == NOT_JSON else Token(kind, at, end, depth, traits)
+
+
+def opening(text: Bytes, at: int, depth: int, closers: Units) -> Token:
+    if byte_at(text, at) not in (OPEN_ARRAY, OPEN_OBJECT):
+        return Token(TokenKind.BROKEN, at, at, 0, 0)
+    closers[depth] = text[at] + TO_CLOSER
+    return Token(TokenKind.OPENER, at, at + 1, depth + 1, 0)
 
 
 def next_string(text: Bytes, at: int) -> tuple[int, int, int]:
@@ -110,9 +140,10 @@ def string_end(text: Bytes, quote: int) -> tuple[int, int]:
             return at + 1, traits
         traits |= TRAITS[byte]
         if byte == BACKSLASH:
-            if read_escape(text, at)[0] < 0:
+            width = second_byte_width(text, at)
+            if not width and read_escape(text, at)[0] < 0:
                 break
-            at += 1
+            at += (width or 2) - 1
         at += 1
     return NOT_JSON, 0
 
@@ -128,7 +159,7 @@ def read_escape(text: Bytes, at: int) -> tuple[int, int]:
 
 
 def number_end(text: Bytes, at: int) -> int:
-    at += text[at] == MINUS
+    at += byte_at(text, at) == MINUS
     at = at + 1 if byte_at(text, at) == ZERO else digits_end(text, at)
     if byte_at(text, at) == DOT:
         at = digits_end(text, at + 1)
@@ -158,22 +189,41 @@ def word_end(text: Bytes, start: int) -> int:
     return NOT_JSON
 
 
-def unescape_string(string: Bytes, output: Bytes) -> tuple[int, bool]:
-    """Return the size, and whether half a surrogate pair had to be written as a question mark."""
+def unescape_string(string: Bytes, is_raw: bool, output: Bytes) -> tuple[int, bool]:
+    """Return the size, and whether the text is damaged. Half a surrogate pair is written as a question mark.
+
+    In a raw log, \\xXX is a byte. There the text is also damaged if it joins \\uXXXX to bytes that are not UTF-8.
+    """
     size = at = 0
-    is_damaged = False
+    is_damaged = has_character = False
     while at < len(string):
-        if string[at] == BACKSLASH:
+        byte, width = string[at], 1
+        if byte == BACKSLASH:
+            byte, width = read_raw_escape(string, at) if is_raw else (byte, second_byte_width(string, at))
+        if width:
+            output[size] = byte
+            size += 1
+        else:
             code, width = read_escape(string, at)
             if is_surrogate(code):
                 code = join_surrogates(code, read_escape(string, at + width)[0])
                 is_damaged |= code < 0
                 code, width = (QUESTION_MARK, width) if code < 0 else (code, 2 * width)
-            size, at = write_utf8(code, output, size), at + width
-        else:
-            output[size] = string[at]
-            size, at = size + 1, at + 1
-    return size, is_damaged
+            size, has_character = write_utf8(code, output, size), has_character or code >= 0x80
+        at += width
+    return size, is_damaged or (is_raw and has_character and not is_utf8_text(output[:size]))
+
+
+def read_raw_escape(text: Bytes, at: int) -> tuple[int, int]:
+    """The byte that a backslash gives in a raw log, and its width, which is zero for an escape of JSON's own."""
+    width = second_byte_width(text, at)
+    if width:
+        return BACKSLASH, width
+    if byte_at(text, at + 1) == LOWER_X and hex_pair(text, at + 2) >= 0:
+        return hex_pair(text, at + 2), 4
+    if byte_at(text, at + 1) == LOWER_V:  # Apache writes this.
+        return VERTICAL_TAB, 2
+    return BACKSLASH, int(read_escape(text, at)[0] < 0)
 
 
 def escape_string(text: Bytes, output: Bytes) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from decant.udfs.charsets import Form
 from decant.udfs.kernel import weights
 from decant.udfs.kernel.buffers import Units
-from decant.udfs.kernel.outcomes import Guess, Reason
+from decant.udfs.kernel.outcomes import CHARSET_BITS, REASON_BITS, Guess, Reason
 from decant.udfs.kernel.plausibility import UNLIMITED, Score, score
 from decant.udfs.kernel.syntax import Context, Trait
 from decant.udfs.kernel.tables import Candidate, Role, Rules, Tables
@@ -42,6 +42,20 @@ def judge(tables: Tables, rules: Rules, units: Units, context: Context, traits: 
     if rules.candidates[winner].role == Role.DECOY:
         return Verdict(Reason.UNLISTED_CHARSET | rules.candidates[winner].charset, winner, cost)
     return Verdict(best.fault or Reason.AMBIGUOUS, winner, cost)
+
+
+def favour_file_charset(tables: Tables, rules: Rules, units: Units, context: Context, verdict: Verdict) -> Verdict:
+    """Take the charset of the file's other lines, unless the verdict is far more believable."""
+    if verdict.outcome & (CHARSET_BITS | REASON_BITS) == rules.file_charset:
+        return verdict
+    limit = verdict.cost + weights.FILE_CHARSET
+    for place in range(rules.candidate_count):
+        candidate = rules.candidates[place]
+        if candidate.role == Role.LISTED and candidate.charset == rules.file_charset:
+            cost, fault, _ = score(tables, candidate, units, context, limit)
+            if cost <= limit and not fault:
+                return Verdict(rules.file_charset, place, cost)
+    return verdict
 
 
 def first_fit(tables: Tables, rules: Rules, units: Units, context: Context, traits: int) -> Verdict:

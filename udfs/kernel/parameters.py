@@ -54,7 +54,7 @@ def string_with_parameter(rules: Rules, document: Bytes, output: Bytes) -> int:
     """Write the first string of the JSON that has a wanted parameter, and return its size, or zero."""
     start, end, _ = next_string(document, 0)
     while start < len(document):
-        size, _ = unescape_string(document[start:end], output)
+        size, _ = unescape_string(document[start:end], False, output)
         if find_parameter(rules, output[:size])[0] != NOWHERE:
             return size
         start, end, _ = next_string(document, end + 1)

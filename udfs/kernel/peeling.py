@@ -122,7 +122,7 @@ def peel_string(
     """Write the string, without its quotes, to the output if it changed."""
     if not has_room(len(string), draft, output):
         return NO_ROOM, len(string)
-    size, is_damaged = unescape_string(string, draft)
+    size, is_damaged = unescape_string(string, False, draft)
     outcome, size = peel_layers(tables, rules, state, PLAIN, size, draft, scratch, output)
     if not outcome & CHANGED:
         return outcome, size

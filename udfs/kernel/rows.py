@@ -78,6 +78,3 @@ def label_rows(outcomes: Outcomes, labels: Bytes, bounds: Offsets, output: Bytes
 def shape_rows(data: Bytes, offsets: Offsets, spare: Units, shapes: Bytes) -> None:
     for row in range(len(shapes)):
         shapes[row] = shape_of(data[offsets[row] : offsets[row + 1]], True, spare)
-
-
-ENTRY_POINTS = (decode_rows, label_rows, shape_rows)  # The functions that Python may call in compiled form.

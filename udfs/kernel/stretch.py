@@ -9,7 +9,7 @@ from decant.udfs.kernel.buffers import BARE, UNICODE, Bytes, Scratch, as_units, 
 from decant.udfs.kernel.characters import BOM, SILENT, is_illegal, read_character, write_utf8
 from decant.udfs.kernel.escapes import as_written, unescape
 from decant.udfs.kernel.hooks import Seen, observe
-from decant.udfs.kernel.judgement import Verdict, judge
+from decant.udfs.kernel.judgement import Verdict, favour_file_charset, judge
 from decant.udfs.kernel.misreading import join_surrogate_pairs, may_be_garbled
 from decant.udfs.kernel.outcomes import CHARSET_BITS, GUESS_BITS, PLAIN, REASON_BITS, Guess, Reason
 from decant.udfs.kernel.plausibility import UNLIMITED, score
@@ -31,6 +31,8 @@ def decode_raw_bytes(
     if outcome == UNCLEAR or bare_traits & Trait.BARE_NUL:
         # The origins are not used, since raw bytes are no address.
         verdict, count = weigh(tables, rules, context, traits, rules.switches.tie_break, len(units), scratch)
+        if rules.file_charset and rules.switches.tie_break != TieBreak.ORDER and not verdict.outcome & Guess.REPAIRED:
+            verdict = favour_file_charset(tables, rules, units[:count], context, verdict)
         outcome, size = conclude(tables, rules, text, context, verdict, count, scratch, output)
     observe(Seen.STRETCH, text, 0, len(text), context, outcome, output[:size])
     return outcome, size

@@ -123,6 +123,7 @@ class Rules(Structure):
     switches: Switches
     is_text: bool  # False for bytes that have no charset yet.
     reads_escapes: bool  # False to only find the charset of raw bytes.
+    file_charset: int  # The one that the other lines of a raw log show, or zero.
     layers: int
     keeps_deeper_layers: bool  # Otherwise a value with more layers is refused.
     parameters: Annotated[Sequence[int], c_uint8 * PARAMETER_BYTES]  # See `Options.parameter_spellings`.

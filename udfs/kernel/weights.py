@@ -12,6 +12,8 @@ NEVER = 1 << 56
 LATER_IN_ORDER = 1 * BIT
 # A later charset must beat an earlier one by this much, or the value is refused as ambiguous.
 DOUBT = 5 * BIT
+# Bonus in a raw log for the charset that the file's other lines show.
+FILE_CHARSET = 12 * BIT
 # Penalties for a charset that is not listed. Lower ones refuse rare Chinese names as Korean; higher ones decode
 # Korean as GBK.
 COMMON_DECOY = 5 * BIT

@@ -1,1 +1,1 @@
-"""The Arrow route: tasks read and write Parquet with pyarrow, so no row enters the JVM."""
+"""The Arrow route: tasks read and write the files with pyarrow, so no row enters the JVM."""

@@ -1,33 +1,34 @@
-"""Have Spark schedule tasks that read and write Parquet with pyarrow."""
+"""Have Spark schedule tasks that read and write the files with pyarrow."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import groupby
 from typing import TypeVar
 
-from decant.jobs.routes.arrow.conversions import check_types_suit, conversion_for, reading_for
-from decant.jobs.routes.arrow.reader import Piece
+from py4j.protocol import Py4JJavaError
+
+from decant.jobs.routes.arrow.batches import Piece
+from decant.jobs.routes.arrow.conversions import conversion_for, reading_for
+from decant.jobs.routes.arrow.parquet_plan import check_types_suit
 from decant.jobs.routes.arrow.task import convert, profile
 from decant.jobs.routes.arrow.writer import empty_file
 from decant.jobs.routes.staging import Job, Staged, StagedFiles, targets_in
 from decant.jobs.rows.tally import Tally
 from decant.jobs.rows.targets import Target
-from decant.jobs.sources.source import Part, Source
+from decant.jobs.sources.source import Source
 from decant.jobs.storage.arrow_stores import ARROW_FAILURES, ArrowStore, UnsuitableError, arrow_store
 from decant.jobs.storage.schemas import only
-from decant.jobs.storage.store import LOCAL, Store, store_of
-from decant.jobs.storage.surveys import run_tasks
+from decant.jobs.storage.store import Store, store_of
+from decant.jobs.storage.tasks import FILE_COST_BYTES, in_shares, is_for_driver, is_one_machine, run_tasks
 
-_TASK_BYTES = 512 << 20  # Uncompressed, which makes files of a usual size.
-_SMALLEST_TASK_BYTES = 8 << 20
-_FILE_COST_BYTES = 256 << 10  # Opening a file takes as long as converting this much.
 Shared = TypeVar("Shared")
+Result = TypeVar("Result")
 
 
 def stage(store: Store, job: Job) -> Staged:
-    """Stage the rows, or raise UnsuitableError before writing any."""
+    """Stage the rows, or raise UnsuitableError."""
     reader = _reader(store, job.source)
-    if job.clean.format.name != "parquet" or job.quarantine.format.name != "parquet":
-        raise UnsuitableError("the output is not Parquet")
     if not job.keeps_layout:
         raise UnsuitableError("the output is partitioned differently from the input")
     check_types_suit(store, job)
@@ -41,7 +42,7 @@ def stage(store: Store, job: Job) -> Staged:
     first = conversions[0]
     staged = Staged(Tally(), *(StagedFiles(partial(empty_file, side)) for side in (first.clean, first.quarantine)))
     # Only what a successful attempt reported counts; the files of failed ones go with the staging folder.
-    for tally, *sides in run_tasks(store.spark, convert, _tasks(store, job.source.parts, conversions)):
+    for tally, *sides in _run(store, convert, job.source, conversions, probes):
         staged.tally.add(tally)
         for files, written in zip((staged.clean, staged.quarantine), sides, strict=True):
             files.files += written
@@ -58,14 +59,16 @@ def tally(store: Store, source: Source, targets: list[Target], sample: int | Non
     ]
     _check_reach(store, [source.files[0].path])
     total = Tally()
-    for result in run_tasks(store.spark, profile, _tasks(store, source.parts, shared)):
+    for result in _run(store, profile, source, shared, []):
         total.add(result)
     return total
 
 
 def _reader(store: Store, source: Source) -> ArrowStore:
-    if source.is_raw_log or not all(part.types for part in source.parts):
-        raise UnsuitableError("the input is not plain Parquet files")
+    if not all(part.cohort for part in source.parts):
+        raise UnsuitableError("the input is not plain files")
+    for obstacle in (part.log.obstacle for part in source.parts if part.log and part.log.obstacle):
+        raise UnsuitableError(obstacle)
     if any(part.types and part.types.has_new_groups for part in source.parts):
         raise UnsuitableError("pyarrow cannot write one of the types, such as variant")
     if len({store_of(file.path) for file in source.files}) > 1:
@@ -79,8 +82,7 @@ def _reader(store: Store, source: Source) -> ArrowStore:
 
 
 def _check_reach(store: Store, paths: Sequence[str]) -> None:
-    is_one_machine = str(store.spark.sparkContext.master).partition("[")[0] == "local"
-    if not (is_one_machine and all(path.startswith(LOCAL) for path in paths)):
+    if not is_one_machine(store.spark, paths):
         for obstacle in filter(None, run_tasks(store.spark, _obstacle, [[(arrow_store(store, p), p) for p in paths]])):
             raise UnsuitableError(obstacle)
 
@@ -94,24 +96,30 @@ def _obstacle(files: Iterable[tuple[ArrowStore, str]]) -> str:
     return ""
 
 
-def _tasks(store: Store, parts: Sequence[Part], shared: Sequence[Shared]) -> list[tuple[Shared, list[Piece]]]:
-    """Cut large files at row groups and join small ones, into a whole number of tasks for each core."""
-    groups = [
-        (number, file, index, group.size + _FILE_COST_BYTES * (index == 0))
-        for number, part in enumerate(parts)
+def _run(
+    store: Store,
+    work: Callable[[tuple[Shared, list[Piece]]], Result],
+    source: Source,
+    shared: Sequence[Shared],
+    outputs: Sequence[str],
+) -> list[Result]:
+    """Cut large files at their sections and join small ones. `shared` has an item for each part."""
+    sections = [
+        (number, file, section, section.size + FILE_COST_BYTES * (index == 0))
+        for number, part in enumerate(source.parts)
         for file in part.files
-        for index, group in enumerate(part.cohort.row_groups[file.path] if part.cohort else [])
-        if group.rows
+        for index, section in enumerate(part.cohort.sections[file.path] if part.cohort else [])
+        if section.rows
     ]
-    total, cores = sum(cost for *_, cost in groups), store.spark.sparkContext.defaultParallelism
-    rounds = 1 + total // (_TASK_BYTES * cores)
-    task_bytes = max(_SMALLEST_TASK_BYTES, total / (rounds * cores))
-    tasks: dict[tuple[int, int], list[Piece]] = {}
-    position = 0
-    for number, file, index, cost in groups:
-        pieces = tasks.setdefault((number, int((position + cost / 2) // task_bytes)), [])
-        position += cost
-        if not pieces or pieces[-1].path != file.path:
-            pieces.append(Piece(file.path, file.partition, []))
-        pieces[-1].row_groups.append(index)
-    return [(shared[number], pieces) for (number, _), pieces in tasks.items()]
+    costs, tasks = [cost for *_, cost in sections], []
+    for share in in_shares(store.spark, sections, costs):
+        for number, in_part in groupby(share, lambda one: one[0]):
+            files = groupby(in_part, lambda one: one[1])
+            tasks.append((shared[number], [Piece(f.path, f.partition, [one[2] for one in own]) for f, own in files]))
+    try:
+        on_driver = is_for_driver(store.spark, [source.files[0].path, *outputs], sum(costs))
+        return run_tasks(store.spark, work, tasks, on_driver)
+    except Py4JJavaError as error:  # A task's exception arrives as text.
+        for reason in re.findall(rf"{UnsuitableError.__name__}: (.+)", str(error)):
+            raise UnsuitableError(reason) from None
+        raise

@@ -1,4 +1,4 @@
-"""One task of the Arrow route: stream row groups through the decoder into staged files."""
+"""One task of the Arrow route: stream rows through the decoder into staged files."""
 
 from collections.abc import Mapping
 from itertools import groupby
@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decant.jobs.routes.arrow.reader import Batch, Piece, Reading, read_batches
+from decant.jobs.routes.arrow.batches import Batch, Piece, Reading, read_batches
 from decant.jobs.routes.arrow.writer import PartitionWriter, Writing
 from decant.jobs.rows import targets as schemas
-from decant.jobs.rows.cleaning import Refusal, as_binary, clean_leaves, errors_of, rejected_mask
+from decant.jobs.rows.cleaning import Refusal, as_binary, clean_leaves, errors_of, malformed_records, rejected_mask
 from decant.jobs.rows.nested import open_leaves
 from decant.jobs.rows.tally import Tally
 from decant.jobs.rows.targets import Target
@@ -29,12 +29,13 @@ class Conversion(NamedTuple):
     quarantine: Writing
     stamps: Mapping[str, pa.Scalar]  # The quarantine's columns that say which run rejected a row, and when.
     current_runs: Mapping[Partition, set[str]] | None  # In a replay.
+    is_raw_log: bool
 
 
 def convert(task: tuple[Conversion, list[Piece]]) -> tuple[Tally, dict[DataFile, int], dict[DataFile, int]]:
     """Return the tally, then the clean and the quarantine files with their row counts."""
     (conversion, pieces), tally = task, Tally()
-    clean_files, quarantine_files = {}, {}
+    clean_files, quarantine_files, copies = {}, {}, schemas.kept_originals(conversion.targets)
     for folder, group in groupby(pieces, lambda piece: piece.partition.folder):
         partition, targets = Partition(folder), conversion.targets
         with (
@@ -44,11 +45,10 @@ def convert(task: tuple[Conversion, list[Piece]]) -> tuple[Tally, dict[DataFile,
             for batch in read_batches(conversion.reading, list(group)):
                 if conversion.current_runs is not None:
                     batch = _current_rows(batch, conversion.current_runs.get(partition, set()), quarantine, tally)
+                    batch = _with_problems(batch) if conversion.is_raw_log else batch
                 cleaned, refusals, rejected = _clean(batch, targets, tally)
-                copies = schemas.kept_originals(targets).items()
-                clean.write(
-                    cleaned | {copy: as_bytes(name, batch.columns[name], targets) for name, copy in copies}, rejected
-                )
+                originals = originals_of({name: batch.columns[name] for name in copies}, targets)
+                clean.write(cleaned | {copy: originals[name] for name, copy in copies.items()}, rejected)
                 if len(rejected):
                     quarantine.write(_quarantined(batch, conversion, rejected, refusals))
             clean_files.update(clean.finish())
@@ -63,16 +63,20 @@ def profile(task: tuple[tuple[Reading, list[Target]], list[Piece]]) -> Tally:
     return tally
 
 
-def as_bytes(column: str, values: pa.Array, targets: list[Target]) -> pa.Array:
-    for target in schemas.rewritten(targets):
-        if target.column == column:
-            leaves = open_leaves(values, target.steps)
-            values = leaves.replaced_by(as_binary(leaves.values))
-    return values
+def originals_of(columns: Mapping[str, pa.Array], targets: list[Target]) -> dict[str, pa.Array]:
+    """The columns, with bytes in place of the text that is rewritten."""
+    originals = dict(columns)
+    for target in (target for target in schemas.rewritten(targets) if target.column in columns):
+        leaves = open_leaves(originals[target.column], target.steps)
+        if leaves.values.type != pa.binary() or target.steps:
+            originals[target.column] = leaves.replaced_by(as_binary(leaves.values))
+    return originals
 
 
 def _clean(batch: Batch, targets: list[Target], tally: Tally) -> tuple[dict[str, pa.Array], list[Refusal], np.ndarray]:
-    columns, refusals = dict(batch.columns), []
+    columns = dict(batch.columns)
+    problems = columns.get(schemas.RECORD_PROBLEM)
+    refusals = [] if problems is None else malformed_records(problems, columns[schemas.RAW_RECORD], tally)
     for target in targets:
         leaves = open_leaves((batch.columns if target.into else columns)[target.column], target.steps)
         text, refused = clean_leaves(leaves, target, tally)
@@ -82,6 +86,13 @@ def _clean(batch: Batch, targets: list[Target], tally: Tally) -> tuple[dict[str,
     tally.rows += batch.ends[-1]
     tally.rejected += len(rejected)
     return columns, refusals, rejected
+
+
+def _with_problems(batch: Batch) -> Batch:
+    """In a replay, a line that could not be split stays so."""
+    records, errors = batch.columns[schemas.RAW_RECORD], batch.columns[schemas.ERRORS]
+    details = errors.values.field("detail").take(pc.if_else(records.is_valid(), errors.offsets[:-1], None))
+    return batch._replace(columns=batch.columns | {schemas.RECORD_PROBLEM: details})
 
 
 def _current_rows(batch: Batch, runs: set[str], quarantine: PartitionWriter, tally: Tally) -> Batch:
@@ -100,5 +111,5 @@ def _quarantined(
     origin = {name: pa.repeat(value, len(rows)) for name, value in conversion.stamps.items()}
     origin[schemas.SOURCE_FILE] = files.take(np.searchsorted(batch.ends, rows, side="right"))
     # In a replay, the rows have their own origin.
-    own = {name: as_bytes(name, values, conversion.targets).take(rows) for name, values in batch.columns.items()}
+    own = originals_of({name: values.take(rows) for name, values in batch.columns.items()}, conversion.targets)
     return origin | own | {schemas.ERRORS: errors_of(rows, refusals)}

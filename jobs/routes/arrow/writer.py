@@ -2,14 +2,16 @@
 
 import hashlib
 import uuid
+from collections.abc import Mapping
 from contextlib import ExitStack
 from io import BytesIO
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from decant.jobs.routes.arrow.orc_reader import check_times
 from decant.jobs.storage.arrow_stores import ArrowStore
 from decant.jobs.storage.footers import Footer, StoredTypes
 from decant.jobs.storage.listing import DataFile
@@ -17,7 +19,7 @@ from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.store import Entry
 
 _ROW_GROUP_ROWS, _ROW_GROUP_BYTES = 1 << 20, 64 << 20
-_MOST_SLICES = 128  # Up to here, slicing around rejected rows beats copying the others.
+_MOST_SLICES = 512  # Counted over all columns. Up to here, slicing around rejected rows beats copying the others.
 _DICTIONARY_SAMPLE = 8192
 
 
@@ -25,8 +27,8 @@ class Writing(NamedTuple):
     store: ArrowStore
     root: str
     schema: pa.Schema  # With plain types.
-    types: StoredTypes  # What the footer is to say.
-    compression: str
+    types: StoredTypes | None  # What a Parquet footer is to say. Without it, the files are ORC.
+    options: Mapping[str, Any]  # For pyarrow's writer.
 
 
 class PartitionWriter(ExitStack):
@@ -37,8 +39,8 @@ class PartitionWriter(ExitStack):
         self._writing, self._partition = writing, partition
         folder = hashlib.sha256(ascii(partition.folder).encode()).hexdigest()[:16]
         # A name of its own for each attempt, so that a retry never meets an earlier one's file.
-        self._path = f"{writing.root}/{folder}/{uuid.uuid4().hex}.parquet"
-        self._file: _TypedFile | None = None
+        self._path = f"{writing.root}/{folder}/{uuid.uuid4().hex}.{'parquet' if writing.types else 'orc'}"
+        self._file: _ParquetFile | _OrcFile | None = None
         self._waiting: list[pa.RecordBatch] = []
         self._rows = self._bytes = 0
 
@@ -47,7 +49,7 @@ class PartitionWriter(ExitStack):
         schema = self._writing.schema
         batch = pa.RecordBatch.from_arrays([columns[name] for name in schema.names], schema=schema)
         left_out = [] if without is None else without.tolist()
-        if len(left_out) > _MOST_SLICES:
+        if len(left_out) * len(schema) > _MOST_SLICES:
             parts = [batch.take(np.delete(np.arange(batch.num_rows), left_out))]
         else:
             bounds = zip([-1, *left_out], [*left_out, batch.num_rows], strict=True)
@@ -63,7 +65,7 @@ class PartitionWriter(ExitStack):
         self._flush()
         if not self._file:
             return {}
-        rows, size = self._file.finish()
+        rows, size = self._file.finish(), self._sink.tell()
         self.close()
         return {DataFile(Entry(self._path, False, size, 0), self._partition): rows}
 
@@ -76,39 +78,65 @@ class PartitionWriter(ExitStack):
             system, location = self._writing.store.locate(self._path)
             if self._writing.store.scheme != "s3a":  # An object store has no folders.
                 system.create_dir(location.rpartition("/")[0])
-            sink = self.enter_context(system.open_output_stream(location))
-            self._file = _TypedFile(self._writing, sink, _repetitive_columns(rows))
+            self._sink = self.enter_context(system.open_output_stream(location))
+            self._file = (_ParquetFile if self._writing.types else _OrcFile)(self._writing, self._sink, rows)
             self.enter_context(self._file.writer)
-        self._file.writer.write_table(rows, row_group_size=rows.num_rows)
+        self._file.write(rows)
 
 
 def empty_file(writing: Writing) -> bytes:
-    sink = pa.BufferOutputStream()
-    _TypedFile(writing, sink, False).finish()
+    sink, rows = pa.BufferOutputStream(), writing.schema.empty_table()
+    file = (_ParquetFile if writing.types else _OrcFile)(writing, sink, rows)
+    if not writing.types:  # ORC's writer takes its schema from the rows.
+        file.write(rows)
+    file.finish()
     return bytes(sink.getvalue().to_pybytes())
 
 
-class _TypedFile:
+class _ParquetFile:
     """pyarrow writes the plain types. A second footer follows its own, and a reader looks only at the last."""
 
-    def __init__(self, writing: Writing, sink: pa.NativeFile, dictionaries: list[str] | bool) -> None:
+    def __init__(self, writing: Writing, sink: pa.NativeFile, first_rows: pa.Table) -> None:
         self._types, self._sink = writing.types, sink
         self._footers: list[pq.FileMetaData] = []
         self.writer = pq.ParquetWriter(
             sink,
             writing.schema,
-            compression=writing.compression,
-            use_dictionary=dictionaries,
+            use_dictionary=_repetitive_columns(first_rows),
             store_schema=False,
             metadata_collector=self._footers,
+            **writing.options,
         )
 
-    def finish(self) -> tuple[int, int]:
-        """The numbers of rows and of bytes."""
+    def write(self, rows: pa.Table) -> None:
+        self.writer.write_table(rows, row_group_size=rows.num_rows)
+
+    def finish(self) -> int:
+        """The number of rows."""
+        assert self._types
         self.writer.close()
         self._footers[0].write_metadata_file(content := pa.BufferOutputStream())
         self._sink.write(Footer.read(BytesIO(content.getvalue().to_pybytes())).with_types(self._types))
-        return self._footers[0].num_rows, self._sink.tell()
+        return int(self._footers[0].num_rows)
+
+
+class _OrcFile:
+    def __init__(self, writing: Writing, sink: pa.NativeFile, first_rows: pa.Table) -> None:
+        from pyarrow import orc
+
+        repetitive, texts = _repetitive_columns(first_rows), {f.name for f in writing.schema if f.type == pa.string()}
+        # The writer tries a dictionary for every string column or for none.
+        threshold = 0.8 if repetitive is True or texts & set(repetitive or ()) else 0.0
+        self.writer, self._rows = orc.ORCWriter(sink, dictionary_key_size_threshold=threshold, **writing.options), 0
+
+    def write(self, rows: pa.Table) -> None:
+        check_times([chunk for column in rows.columns if column.type == pa.date32() for chunk in column.chunks])
+        self.writer.write(rows)
+        self._rows += rows.num_rows
+
+    def finish(self) -> int:
+        self.writer.close()
+        return self._rows
 
 
 def _repetitive_columns(rows: pa.Table) -> list[str] | bool:

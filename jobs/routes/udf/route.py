@@ -180,6 +180,8 @@ class _PartStager:
 def _rows_of(spark: SparkSession, source: Source, part: Part, wanted: T.StructType) -> DataFrame:
     if part.frame is not None:
         return part.frame
+    if part.log:
+        return part.log.frame(spark, [file.entry for file in part.files], wanted)
     leaves, carried = part.types.leaves if part.types else {}, leaf_types(wanted)
 
     def readable(path: LeafPath, kind: T.DataType) -> T.DataType:
@@ -197,7 +199,7 @@ def _rows_of(spark: SparkSession, source: Source, part: Part, wanted: T.StructTy
 def _bounded_batches(part: Part, rows: DataFrame, targets: Sequence[Target]) -> Iterator[None]:
     """Spark 3.5 limits a batch only by its rows, and a small file can repeat one long value in each of them."""
     spark, settings = rows.sparkSession, {}
-    if spark.version < "4" and part.cohort and part.cohort.rows > _FEW_ROWS:
+    if spark.version < "4" and not part.log and part.cohort and part.cohort.rows > _FEW_ROWS:
         lengths = [flattened(leaves_of(named(t.column), t.steps, F.octet_length), t.depth) for t in targets]
         sums = [
             F.aggregate(one, F.lit(0).cast("long"), lambda total, n: total + F.coalesce(n, F.lit(0))) for one in lengths

@@ -1,150 +1,161 @@
-"""Split delimited text into fields with Spark's CSV parser, and notice the records that it would misread."""
+"""Delimited text: CSV, TSV and Hive's text files."""
 
-from collections.abc import Sequence
-
-from pyspark.sql import Column, DataFrame, SparkSession, Window
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+import codecs
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from decant.jobs.errors import UsageError
-from decant.jobs.rows.targets import RECORD_PROBLEM
 from decant.jobs.sources.options import TextOptions
-from decant.jobs.sources.text.header import Layout, find_layout
-from decant.jobs.sources.text.lines import (
-    BYTEWISE,
-    LENIENT_CHARSETS,
-    LINE,
-    RAW,
-    RECORD,
-    Head,
-    RawLog,
-    literal_pattern,
-    read_lines,
-    with_gbk_backslashes_escaped,
+from decant.jobs.sources.text.parser import (
+    MOST_ROWS,
+    Found,
+    NameReader,
+    Parser,
+    Rows,
+    flat_rows,
+    packed_texts,
+    refuse_width,
 )
-from decant.jobs.storage.frames import FILE_NAME, load_files
-from decant.jobs.storage.schemas import named, quoted
-from decant.jobs.storage.session import session_settings
-
-_CORRUPT, _PARTS = "_decant_corrupt", "_decant_parts"
-# Unicode's two noncharacters. Spark's parser ends a line at the first; the second is our "no such text".
-_PARSER_LINE_END, _NEVER = "\uffff", "\ufffe"
+from decant.jobs.sources.text.streams import Cut, Storage
+from decant.udfs.kernel.logs.cells import NO_QUOTE, Spelling
+from decant.udfs.kernel.logs.delimited import Punctuation, split_delimited
 
 
-def parse_delimited(
-    spark: SparkSession, log: RawLog, heads: Sequence[Head], declared: list[str]
-) -> tuple[DataFrame, list[str]]:
-    """Add RECORD, a struct of strings, and RECORD_PROBLEM to the lines. Also return the fields' names."""
-    layout, text = find_layout(heads, log), log.text
-    names = declared if declared and not text.header_line else layout.names
-    schema = T.StructType([T.StructField(name, T.StringType()) for name in [*names, _CORRUPT]])
-    options = {
-        "sep": layout.delimiter.replace("\\", "\\\\"),
-        "quote": text.quote or _NEVER,
-        "escape": "\\" if text.backslash_escapes else text.quote or _NEVER,
-        "nullValue": text.null_value or _NEVER,  # Never empty, so that a quoted empty field stays a string.
-        "columnNameOfCorruptRecord": _CORRUPT,
-    }
-    problem = _count_problem(len(names), layout.delimiter, options, text)
-    if text.multiline:
-        return _read_whole_files(spark, log, heads[0], schema, options).withColumn(RECORD_PROBLEM, problem), names
+class Style(NamedTuple):
+    delimiter: str
+    quote: str = '"'
+    null_value: str = ""
+    header_line: int = 1
+    keeps_empty: bool = False
 
-    frame = _data_lines(read_lines(spark, log, heads[0]), layout)
-    if text.backslash_escapes:
-        frame = frame.withColumn(LINE, with_gbk_backslashes_escaped(F.col(LINE)))
-    # A line with no quote and the right number of fields needs no parser, and splitting it is quicker.
-    line, parts = F.col(LINE), F.col(_PARTS)
-    has_quote = line.contains(text.quote) if text.quote else F.lit(False)
-    frame = frame.withColumn(_PARTS, F.when(~has_quote, F.split(line, literal_pattern(layout.delimiter))))
-    is_simple = parts.isNotNull() & (F.size(parts) == len(names))
-    values = [F.when(~parts[index].isin("", text.null_value), parts[index]) for index in range(len(names))]
-    values.append(F.lit(None).cast("string"))
-    simple = F.struct(*(value.alias(name) for value, name in zip(values, schema.names, strict=True)))
-    frame = frame.withColumn(RECORD, F.when(is_simple, simple).otherwise(_from_csv(line, schema.names, options)))
-
-    has_noncharacter = line.contains(_PARSER_LINE_END) | line.contains(_NEVER)
-    problems = [F.when(has_noncharacter, "The line holds U+FFFE or U+FFFF, which are not text."), problem]
-    if text.quote:
-        problems.insert(0, _quote_problem(layout.delimiter, text))
-    return frame.withColumn(RECORD_PROBLEM, F.when(~is_simple, F.coalesce(*problems))), names
+    def under(self, text: TextOptions) -> "Style":
+        """With the user's options on top."""
+        given = {name: value for name in self._fields if (value := getattr(text, name, None)) is not None}
+        return self._replace(**given)._replace(delimiter=_unescaped(text.delimiter or self.delimiter))
 
 
-def _from_csv(line: Column, names: Sequence[str], options: dict[str, str]) -> Column:
-    fields = ", ".join(f"{quoted(name)} STRING" for name in names)
-    return F.from_csv(line, fields, options)
+STYLES = {"csv": Style(","), "tsv": Style("\t"), "hive": Style("\x01", "", "\\N", 0, keeps_empty=True)}
 
 
-def _data_lines(lines: DataFrame, layout: Layout) -> DataFrame:
-    """Drop empty rows, and the header wherever it stands: logs that were joined end to end repeat it."""
-    # The first byte rules out nearly every line, and spares it the regular expression. UTF-16 may put NUL first.
-    starts = [b"", *(character.encode()[:1] for character in f"{layout.delimiter[0]} \t\r\0")]
-    may_be_empty = F.substring(RAW, 1, 1).isin([bytearray(start) for start in starts])
-    lines = lines.where(~(may_be_empty & F.col(LINE).rlike(rf"^(?:{literal_pattern(layout.delimiter)}|\s)*+\z")))
-    if not layout.skipped_lines:
-        return lines
-    is_header = F.col(RAW).isin([bytearray(line) for line in layout.skipped_lines])
-    if len(layout.names) > 1:
-        return lines.where(~is_header)
-    # A lone value may well equal its column's name, so drop only the first of each file.
-    occurrence = F.row_number().over(Window.partitionBy(FILE_NAME, RAW).orderBy(RAW))
-    repeats = lines.where(is_header).withColumn(RECORD, occurrence).where(F.col(RECORD) > 1).drop(RECORD)
-    return lines.where(~is_header).unionByName(repeats)
+class Record(NamedTuple):
+    start: int
+    end: int
+    fields: list[bytes]
 
 
-def _count_problem(width: int, delimiter: str, options: dict[str, str], text: TextOptions) -> Column:
-    line = F.col(LINE)
-    # The parser only says that the count is wrong. Padding shows which way: it reaches the last field or not.
-    padded = F.concat(line, F.lit(f"{delimiter}{_NEVER}." * width))
-    last = _from_csv(padded, [f"f{index}" for index in range(width)], options).getField(f"f{width - 1}")
-    too_few = None if text.missing_fields == "fill" else f"The line has fewer than {width} fields."
-    too_many = None if text.extra_fields == "ignore" else f"The line has more than {width} fields."
-    may_be_second_byte = len(delimiter) == 1 and "@" <= delimiter <= "~"
-    odd_run_before_delimiter = rf"(?<![\x80-\xFF])(?:[\x80-\xFF]{{2}})*+[\x81-\xFE]{literal_pattern(delimiter)}"
-    split_character = F.lit(may_be_second_byte) & F.col(BYTEWISE) & line.rlike(odd_run_before_delimiter)
-    hint = f"The line has more than {width} fields, and a GBK character may end in the delimiter: try --encoding gbk."
-    return (
-        F.when(F.col(RECORD).getField(_CORRUPT).isNull(), F.lit(None).cast("string"))
-        .when(last == f"{_NEVER}.", too_few)
-        .when(split_character, hint)
-        .otherwise(too_many)
+class Delimited(Parser):
+    def __init__(self, text: TextOptions, storage: Storage, style: Style) -> None:
+        super().__init__(text, storage)
+        self.style, self.names = style, []
+        self.headings: list[bytes] = []  # The lines to skip wherever they stand.
+
+    def rows(self, chunks: Iterator[bytes], cut: Cut) -> Iterator[Rows]:
+        rest = cut.carry
+        for number, chunk in enumerate(chunks):
+            data = rest + chunk if number or cut.start else self._below_header(chunk)[1]
+            for rows in self.split(data, len(self.names), is_final=False):
+                yield rows
+            rest = data[rows.stop :]
+        if rest and cut.is_last:
+            yield from self.split(rest, len(self.names))
+
+    def look_at(self, chunks: Iterator[bytes], cut: Cut, found: Found) -> bytes:
+        rest = cut.carry
+        for number, chunk in enumerate(chunks):
+            if not (number or cut.start):
+                header, chunk = self._below_header(chunk)
+                found.setdefault(header, cut.path)
+            if not cut.is_last and (rest or self.may_carry(chunk)):
+                *_, last = self.split(rest + chunk, 1, is_final=False, is_lenient=True)
+                rest = last.data[last.stop :]
+        return rest
+
+    def complete(self, findings: Sequence[Found], read_names: NameReader) -> None:
+        headers = [(header, path) for found in findings for header, path in found.items() if header]
+        for number, (header, path) in enumerate(headers):
+            names = header_names(self.records(header, path)[0].fields, path, read_names)
+            if not number:
+                self.names = names
+            elif [name.casefold() for name in names] != [name.casefold() for name in self.names]:
+                raise UsageError(f"{path} and {headers[0][1]} have different headers; clean them apart.")
+        # A lone value may well equal its column's name.
+        self.headings = list({*self.headings, *dict(headers)}) if len(self.names) > 1 else []
+
+    def may_carry(self, chunk: bytes) -> bool:
+        return bool(self.style.quote) and self.style.quote.encode() in chunk
+
+    def split(
+        self, data: bytes, width: int, *, is_final: bool = True, is_lenient: bool = False, most_rows: int = MOST_ROWS
+    ) -> Iterator[Rows]:
+        style = self.style
+        spelling = Spelling.BACKSLASHED_QUOTES if self.text.backslash_escapes else Spelling.DOUBLED_QUOTES
+        dialect = self.dialect(width, ord(style.quote) if style.quote else NO_QUOTE, spelling)
+        dialect.keeps_empty, dialect.is_final = style.keeps_empty, is_final
+        dialect.fills_missing |= is_lenient
+        dialect.ignores_extra |= is_lenient
+        null, headings = (b"", []) if is_lenient else (style.null_value.encode(), self.headings)
+        marks = Punctuation(memoryview(style.delimiter.encode()), memoryview(null), packed_texts(headings))
+        return map(self._with_hints, flat_rows(split_delimited, dialect, marks, data, most_rows))
+
+    def records(self, data: bytes, path: str, most: int = 1) -> list[Record]:
+        """The first records, each with as many fields as it has. One with a wrong quote has none."""
+        counted = next(self.split(data, 1, is_lenient=True, most_rows=most))
+        refuse_width(width := int(counted.field_counts.max(initial=1)), path)
+        rows = next(self.split(data, width, is_lenient=True, most_rows=most))
+        values = zip(*(column.to_pylist() for column in rows.columns), strict=True)
+        return [
+            Record(start, end, [] if row in rows.problems else [field or b"" for field in fields[:count]])
+            for row, (start, end, count, fields) in enumerate(
+                zip(rows.starts.tolist(), rows.ends.tolist(), rows.field_counts.tolist(), values, strict=True)
+            )
+        ]
+
+    def below_title(self, chunk: bytes) -> bytes:
+        above = max(self.style.header_line - 1, 0)
+        lines = chunk.removeprefix(codecs.BOM_UTF8).split(self.storage.line_end.encode(), above)
+        return b"".join(lines[above:])
+
+    def _below_header(self, chunk: bytes) -> tuple[bytes, bytes]:
+        """A file's header, and the rest of its first chunk."""
+        if not self.style.header_line:
+            return b"", chunk
+        data = self.below_title(chunk)
+        first = next(self.split(data, 1, is_lenient=True, most_rows=1))
+        if not len(first.starts):
+            return b"", b""
+        return data[first.starts[0] : first.ends[0]], data[first.stop :]
+
+    def _with_hints(self, rows: Rows) -> Rows:
+        delimiter = self.style.delimiter
+        if rows.problems and len(delimiter) == 1 and "@" <= delimiter <= "~" and not self.storage.encoding:
+            second_byte = re.compile(rb"(?<![\x80-\xFF])(?:[\x80-\xFF]{2})*[\x81-\xFE]" + re.escape(delimiter.encode()))
+            for row, detail in rows.problems.items():
+                if rows.field_counts[row] > len(rows.columns) and second_byte.search(
+                    rows.data, rows.starts[row], rows.ends[row]
+                ):
+                    rows.problems[row] = f"{detail} A GBK character may end in the delimiter: try --encoding gbk."
+        return rows
+
+
+def header_names(fields: Sequence[bytes], path: str, read_names: NameReader) -> list[str]:
+    if not fields:
+        raise UsageError(f"A quote is out of place in the header of {path}. See --backslash-escapes and --quote ''.")
+    names: dict[str, str] = {}
+    for index, name in enumerate(read_names(fields)):
+        if name is None:
+            raise UsageError(f"The header of {path} is in none of the listed charsets: pass --encoding.")
+        name = name.strip() or f"_c{index}"
+        if name.casefold() in names:
+            raise UsageError(f"The header of {path} has {name.casefold()!r} twice. If it is none, pass --no-header.")
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+def _unescaped(delimiter: str) -> str:
+    """A tab or a control character is hard to type, so `\\t`, `\\x01` and `\\001` stand for them."""
+    return re.sub(
+        r"\\t|\\(x[0-7]|u00[0-7])[0-9A-Fa-f]|\\[01][0-7]{2}",
+        lambda match: match[0].encode().decode("unicode_escape"),
+        delimiter,
     )
-
-
-def _quote_problem(delimiter: str, text: TextOptions) -> Column:
-    """Spark's parser makes something of any quoting, so check it here."""
-    line, quote, between = F.col(LINE), literal_pattern(text.quote), literal_pattern(delimiter)
-    inside = rf"[^{quote}\\]++|\\." if text.backslash_escapes else f"[^{quote}]++|{quote}{quote}"
-    bare = f"(?!{quote})(?:(?!{between}).)*+"
-    field = f"(?:{quote}(?:{inside})*+{quote}|{bare})"
-    well_formed = line.rlike(rf"(?s)^{field}(?:{between}{field})*+\z")
-    # The last line of a field that began on an earlier one: its first quote closes something.
-    ends_earlier_line = line.rlike(rf"^[^{quote}]++(?<!{between}){quote}(?:{between}|\z)")
-    detail = "A quote is out of place. See --multiline, --backslash-escapes and --quote ''."
-    return F.when(line.contains(text.quote) & (~well_formed | ends_earlier_line), detail)
-
-
-def _read_whole_files(
-    spark: SparkSession, log: RawLog, head: Head, schema: T.StructType, options: dict[str, str]
-) -> DataFrame:
-    """Let quoted fields span lines. LINE and RAW are known only for a malformed record."""
-    text = log.text
-    if text.header_line > 1:
-        raise UsageError("--multiline needs the header on the first line.")
-    encoding = head.java_encoding or "ISO-8859-1"
-    reader = spark.read.format("csv").schema(schema)
-    reader = reader.options(**options, multiLine=True, header=bool(text.header_line))
-    with session_settings(spark, LENIENT_CHARSETS, force=True):
-        frame = load_files(reader.option("encoding", encoding), [file.path for file in log.files])
-        fields = [named(name) for name in schema.names]
-        fields[0] = F.regexp_replace(fields[0], "^(?:\ufeff|\xef\xbb\xbf)", "").alias(schema.names[0])
-        frame = frame.select(
-            F.struct(*fields).alias(RECORD),
-            F.regexp_replace(_CORRUPT, r"\r?\n\z", "").alias(LINE),
-            F.encode(_CORRUPT, encoding).alias(RAW),
-            F.lit(not head.encoding).alias(BYTEWISE),
-            FILE_NAME,
-        )
-    values = F.array(*(F.col(RECORD).getField(name) for name in schema.names[:-1]))
-    header = F.array(*map(F.lit, schema.names[:-1]))
-    repeats_header = (values == header) & F.lit(bool(text.header_line) and len(schema) > 2)
-    return frame.where(F.exists(values, lambda value: value.isNotNull()) & ~repeats_header)

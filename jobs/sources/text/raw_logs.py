@@ -1,29 +1,124 @@
-"""CSV, TSV and JSON Lines as the input: fields keep their bytes, and a line that cannot be split keeps its own."""
+"""A raw log as the input: choose its parser, survey it, and group its files by the charset that they show."""
 
-from pyspark.sql import Column
-from pyspark.sql import functions as F
+import codecs
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import pyarrow as pa
 from pyspark.sql import types as T
 
 from decant.jobs.errors import UsageError
-from decant.jobs.rows.expressions import leaves_of, with_leaves
-from decant.jobs.rows.targets import RAW_RECORD, RECORD_PROBLEM, text_leaves
+from decant.jobs.rows.policy import Columns, Policy
+from decant.jobs.rows.targets import RAW_RECORD
+from decant.jobs.sources.options import TextOptions
 from decant.jobs.sources.source import Part
-from decant.jobs.sources.text.delimited import parse_delimited
-from decant.jobs.sources.text.json_lines import parse_json_lines
-from decant.jobs.sources.text.lines import BYTEWISE, LINE, RAW, RECORD, Head, RawLog, read_heads
-from decant.jobs.storage.frames import FILE_NAME
-from decant.jobs.storage.schemas import quoted, without
+from decant.jobs.sources.text.access_logs import AccessLog
+from decant.jobs.sources.text.delimited import STYLES, Delimited
+from decant.jobs.sources.text.feeds import read_head
+from decant.jobs.sources.text.file_charsets import UNICODE, Evidence, FileCharset
+from decant.jobs.sources.text.header import lay_out
+from decant.jobs.sources.text.json_lines import JsonLines
+from decant.jobs.sources.text.parser import NameReader, Parser
+from decant.jobs.sources.text.parts import LogFiles
+from decant.jobs.sources.text.reader import LogParser
+from decant.jobs.sources.text.streams import Cut, Storage, chunks_of
+from decant.jobs.sources.text.survey import Finding, survey_with_arrow, survey_with_spark
+from decant.jobs.sources.text.w3c import W3c
+from decant.jobs.storage.arrow_stores import UnsuitableError, arrow_store
+from decant.jobs.storage.arrow_types import arrow_type, spark_struct
+from decant.jobs.storage.listing import DataFile
+from decant.jobs.storage.schemas import retyped, without
 from decant.jobs.storage.store import Store
+from decant.jobs.storage.surveys import Cohort, Section
+from decant.udfs.charsets import canonical_name
 from decant.udfs.suggest import did_you_mean
 
+_TEXT_TYPES = (T.StringType, T.BinaryType, T.VarcharType, T.CharType)
 
-def read_raw_log(store: Store, log: RawLog) -> Part:
-    spark, heads = store.spark, read_heads(store, log)
+
+class RawLog(NamedTuple):
+    name: str
+    format: str
+    files: list[DataFile]
+    text: TextOptions
+    columns: Columns
+
+
+def raw_log_parts(store: Store, log: RawLog) -> list[Part]:
+    spark, options, entries = store.spark, Policy.of(**log.columns.shared).options, [file.entry for file in log.files]
     declared = spark.createDataFrame([], log.text.schema).schema if log.text.schema else T.StructType()
-    if log.format == "jsonl":
-        frame, names = parse_json_lines(spark, log, heads)
-    else:
-        frame, names = parse_delimited(spark, log, heads, declared.names)
+    parser, obstacle = _parser(store, log, declared.names, partial(FileCharset().read_names, options)), ""
+    try:
+        survey = survey_with_arrow(spark, arrow_store(store, entries[0].path), entries, parser, options)
+    except UnsuitableError as error:
+        survey, obstacle = survey_with_spark(spark, entries, parser, options), str(error)
+    findings: dict[str, list[Finding]] = defaultdict(list)
+    for finding in survey.findings:
+        findings[finding.cut.path].append(finding)
+    groups: dict[FileCharset | None, list[DataFile]] = defaultdict(list)
+    for file in log.files:
+        groups[_charset(store, file, findings[file.path], parser, is_fed=bool(obstacle))].append(file)
+    in_ascii = groups.pop(None, [])
+    groups[first := next(iter(groups), None) or UNICODE] += in_ascii
+
+    parser.complete(survey.columns, partial((first if len(groups) == 1 else FileCharset()).read_names, options))
+    _refuse_names(parser.names, log)
+    reader = LogParser(parser, _declared_types(declared, parser.schema), _time_zone(store) if declared else "")
+    schema = without(spark_struct(reader.schema), reader.schema.names[-2:])
+    as_text = retyped(schema, lambda _, kind: T.StringType() if isinstance(kind, T.BinaryType) else kind)
+    parts = []
+    for charset, files in groups.items():
+        assert charset
+        own = {file.path: findings[file.path] for file in files}
+        sections = {path: [Section(one.lines, one.size, one.cut) for one in cuts] for path, cuts in own.items()}
+        may_carry = any(one.may_carry for cuts in own.values() for one in cuts)
+        log_files = LogFiles(reader, charset.favoured, obstacle, may_carry)
+        if obstacle and len(groups) == 1:
+            log_files.spark_cuts = [finding.cut for finding in survey.findings]
+        # The decoder trusts a string that is valid UTF-8, where it would weigh the same bytes against GBK.
+        parts.append(
+            Part(as_text if charset.is_unicode else schema, files, Cohort(None, True, sections), log=log_files)
+        )
+    return parts
+
+
+def _parser(store: Store, log: RawLog, declared: list[str], read_names: NameReader) -> Parser:
+    """By the start of the first file that has text. The tasks check that the others are like it."""
+    text = log.text
+    try:
+        encoding = text.encoding and canonical_name(text.encoding)
+    except ValueError as error:
+        raise UsageError(f"--encoding: {error}") from None
+    for file in log.files:
+        path, start = file.path, read_head(store, file.entry)
+        storage = Storage.of(path, start, encoding)
+        head = b"".join(chunks_of([start], Cut(path, 0, 0), storage))
+        if not head.removeprefix(codecs.BOM_UTF8).strip():
+            continue
+        if log.format == "jsonl":
+            return JsonLines(text, storage, path, head)
+        if log.format == "nginx":
+            return AccessLog.fitting(text, storage, path, head)
+        if log.format == "w3c":
+            return W3c(text, storage, head)
+        parser = Delimited(text, storage, STYLES[log.format].under(text))
+        if lay_out(parser, path, head, log.columns.read, declared, read_names):
+            return parser
+    raise UsageError(f"{log.files[0].path} has no header or rows where they should be.")
+
+
+def _charset(store: Store, file: DataFile, cuts: list[Finding], parser: Parser, is_fed: bool) -> FileCharset | None:
+    evidence = Evidence()
+    for finding in cuts:
+        evidence.add(finding.evidence)
+    if is_fed and not evidence.invalid and evidence.charset() not in (None, UNICODE):  # Spark drops the mark.
+        evidence.is_marked = read_head(store, file.entry).startswith(codecs.BOM_UTF8)
+    return UNICODE if parser.storage.encoding else evidence.charset()
+
+
+def _refuse_names(names: Sequence[str], log: RawLog) -> None:
     for name in (name for name in names if name in log.files[0].partition):
         raise UsageError(f"{name!r} is both a field and a partition folder of {log.name}. Point --input at one folder.")
     if RAW_RECORD in map(str.lower, names):
@@ -31,64 +126,28 @@ def read_raw_log(store: Store, log: RawLog) -> Part:
             f"{log.name} has a field {RAW_RECORD!r}, which the quarantine needs for broken lines. Rename it."
         )
 
-    record_type = frame.schema[RECORD].dataType
-    assert isinstance(record_type, T.StructType)
-    types = _declared_types(declared, names, record_type)
-    typed = {name: _try_cast(name, kind) for name, kind in types.items()}
-    problems = [F.col(RECORD_PROBLEM)] + [
-        F.when(_field(name).isNotNull() & value.isNull(), f"{name} is not a valid {types[name].simpleString()}.")
-        for name, value in typed.items()
-    ]
-    if encoding := heads[0].encoding:
-        text = F.coalesce(F.col(LINE), F.col(RECORD).cast("string"))
-        # Java gives a legacy charset's unassigned codes private-use characters.
-        is_invalid = text.contains("\ufffd") if encoding.startswith("utf") else text.rlike(r"[\uFFFD\uE000-\uF8FF]")
-        problems.insert(0, F.when(is_invalid, f"The line is not valid {encoding}."))
-    frame = frame.withColumn(RECORD_PROBLEM, F.coalesce(*problems))
 
-    is_whole = F.col(RECORD_PROBLEM).isNull()
-    values = {name: typed[name] if name in typed else _original(record_type[name], heads) for name in names}
-    frame = frame.select(
-        *(F.when(is_whole, value).alias(name) for name, value in values.items()),
-        FILE_NAME,
-        RECORD_PROBLEM,
-        F.when(~is_whole, F.coalesce(F.col(RAW), F.col(RECORD).cast("string").cast("binary"))).alias(RAW_RECORD),
-    )
-    return Part(without(frame.schema, [FILE_NAME, RECORD_PROBLEM, RAW_RECORD]), log.files, frame=frame)
-
-
-def _field(name: str) -> Column:
-    return F.col(RECORD).getField(name)
-
-
-def _declared_types(declared: T.StructType, names: list[str], record_type: T.StructType) -> dict[str, T.DataType]:
+def _declared_types(declared: T.StructType, schema: pa.Schema) -> dict[str, tuple[pa.DataType, str]]:
     """The fields that `--schema` makes something other than text."""
-    by_folded_name = {name.casefold(): name for name in names}
-    types: dict[str, T.DataType] = {}
+    by_folded_name, types = {field.name.casefold(): field for field in schema}, {}
     for field in declared:
-        name = by_folded_name.get(field.name.casefold())
-        if name is None:
-            raise UsageError(f"--schema names {field.name!r}, which the input lacks.{did_you_mean(field.name, names)}")
-        if not isinstance(field.dataType, T.AtomicType) or not isinstance(record_type[name].dataType, T.StringType):
-            raise UsageError(f"--schema sets the types of plain top-level fields, and {name!r} is nested.")
-        if not isinstance(field.dataType, T.StringType | T.BinaryType):
-            types[name] = field.dataType
+        if not (own := by_folded_name.get(field.name.casefold())):
+            hint = did_you_mean(field.name, schema.names)
+            raise UsageError(f"--schema names {field.name!r}, which the input lacks.{hint}")
+        if not isinstance(field.dataType, T.AtomicType) or pa.types.is_nested(own.type):
+            raise UsageError(f"--schema sets the types of plain top-level fields, and {own.name!r} is nested.")
+        if not isinstance(field.dataType, _TEXT_TYPES):
+            try:
+                types[own.name] = arrow_type(field.dataType), field.dataType.simpleString()
+            except UnsuitableError:
+                raise UsageError(
+                    f"--schema takes text, numbers, booleans, dates and timestamps, and {own.name!r} is none of these."
+                ) from None
     return types
 
 
-def _try_cast(name: str, kind: T.DataType) -> Column:
-    return F.expr(f"try_cast({RECORD}.{quoted(name)} AS {kind.simpleString()})")
-
-
-def _original(field: T.StructField, heads: list[Head]) -> Column:
-    """Turn a field's strings back into the file's bytes, unless `--encoding` has settled their charset."""
-
-    def original(leaf: Column) -> Column:
-        raw = F.when(F.col(BYTEWISE), F.encode(leaf, "ISO-8859-1")).otherwise(leaf.cast("binary"))
-        # The decoder trusts a string that is valid UTF-8, where it would weigh the same bytes against GBK.
-        return raw.cast("string") if all(head.is_unicode for head in heads) else raw
-
-    value = _field(field.name)
-    for leaf in [] if heads[0].encoding else text_leaves(T.StructType([field])):
-        value = with_leaves(value, leaf.steps, leaves_of(_field(field.name), leaf.steps, original))
-    return value
+def _time_zone(store: Store) -> str:
+    """The session's, as an offset or as a name in the time zone database."""
+    zones: Any = store.jvm.org.apache.spark.sql.catalyst.util.DateTimeUtils
+    name = str(zones.getZoneId(store.spark.conf.get("spark.sql.session.timeZone")).normalized().getId())
+    return "UTC" if name == "Z" else name

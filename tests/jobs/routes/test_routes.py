@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from decant import decode
 from decant.jobs.routes.arrow import route as arrow
 from decant.jobs.rows import frames
+from decant.jobs.storage import tasks
 from decant.jobs.storage.session import session_settings
 from tests.support import BIG5, CLEAN, CUT, GBK, TEXT, UTF8, data_files, dying_once, ids, rows, write, write_items
 
@@ -113,7 +114,7 @@ def test_the_legacy_calendar_is_kept(decant, spark, tmp_path, route):
 
 
 def test_large_files_are_split_and_small_ones_joined(decant, tmp_path, monkeypatch):
-    monkeypatch.setattr(arrow, "_SMALLEST_TASK_BYTES", 1)
+    monkeypatch.setattr(tasks, "_SMALLEST_TASK_BYTES", 1)
     (tmp_path / "in").mkdir()
     table = pa.table({"id": range(90_000), "item": [GBK] * 89_000 + [CUT] * 1000})
     pq.write_table(table, tmp_path / "in/large.parquet", row_group_size=10_000)
@@ -130,7 +131,7 @@ def test_large_files_are_split_and_small_ones_joined(decant, tmp_path, monkeypat
     ]
 
 
-def test_a_killed_worker_changes_nothing(decant, spark, tmp_path, monkeypatch, route):
+def test_a_killed_worker_changes_nothing(decant, spark, tmp_path, monkeypatch, route, in_workers):
     write_items(tmp_path / "in/a.parquet", GBK, CUT, "x")
     undisturbed, marker, cleaner = (
         results(decant, spark, tmp_path, "--route", "udf"),

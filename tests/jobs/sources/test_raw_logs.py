@@ -1,6 +1,7 @@
 import codecs
 import gzip
 
+import pyarrow as pa
 import pytest
 
 from tests.support import BIG5, BIG5_TEXT, CLEAN, CUT, GBK, REPLAY, TEXT, rows
@@ -65,7 +66,7 @@ def test_a_file_as_people_save_it(clean, name):
         ("Purchases in January\n" + CSV, "pass --header-line 2"),
         ("Purchases,January,2027\n" + CSV, "pass --header-line 2"),
         (CSV.encode("utf-16-le"), "UTF-16 with no byte-order mark"),
-        ('id,note,item\n1,"a\nb, c",d\n', "spans lines 2 to 3"),
+        ('id,"item\n1,a\n', "quote is out of place in the header"),
         (b"\x04\x22\x4d\x18" + bytes(range(9)), "lz4"),
         (gzip.compress(CSV.encode()), "end it in .gz"),
         (CSV.replace("note", "ITEM"), "'item' twice"),
@@ -128,13 +129,74 @@ def test_ragged_rows_can_be_filled_or_trimmed(clean):
     assert ([row["note"] for row in good], len(rejected)) == (["b", "b", "b"], 1)
 
 
-def test_doubtful_quoting_is_never_guessed(clean):
-    content = 'item,id\n"a\\"b",3\n"two\nlines",1\na,"2\n5" disk,4\n'
-    good, rejected = clean(content)
-    assert good == [{"item": '5" disk', "id": "4"}]
-    assert set(malformed(rejected)) == {b'"two', b'lines",1', b'a,"2', b'"a\\"b",3'}
-    assert clean('item,id\n"two\nlines",1\n', "--multiline")[0] == [{"item": "two\nlines", "id": "1"}]
+def test_a_wrong_quote_costs_only_its_own_line(clean):
+    good, rejected = clean('item,id\n"a\\"b",3\n"two\r\nlines",1\na,"2\n5" disk,4\nTV 55",5\n"never,6\nb,7\n')
+    assert [row["item"] for row in good] == ["two\r\nlines", '5" disk', 'TV 55"', "b"]
+    assert set(malformed(rejected)) == {b'a,"2', b'"a\\"b",3', b'"never,6'}
     assert clean('item,id\n"a,1\n', "--quote", "")[0] == [{"item": '"a', "id": "1"}]
+
+
+def test_a_line_break_in_a_header_cell_under_a_title(clean):
+    content = 'Purchases\nid,item,"unit\nprice"\n1,"a\n2,b,3\nc",4\n'
+    assert "--header-line 2" in clean(content, expect=2)
+    assert clean(content, "--header-line", "2") == ([{"id": "1", "item": "a\n2,b,3\nc", "unit\nprice": "4"}], [])
+
+
+def test_hive_text_files(clean):
+    content = f'1\x01"{GBK}\x01\n\x01\x01\n3\x01\\N\x01a,b\n4\n'
+    good, rejected = clean(content, "--format", "hive", "--schema", "id INT, item STRING, note STRING", name="000000_0")
+    assert [tuple(row.values()) for row in good] == [(1, f'"{TEXT}', ""), (3, None, "a,b"), (None, "", "")]
+    assert list(malformed(rejected)) == [b"4"]
+
+
+@pytest.mark.parametrize(("encoding", "bad"), [("gbk", b"\xff"), ("gbk", b"\xaa\xa1"), ("utf-16le", b"\x00\xd8")])
+def test_a_line_that_is_not_valid_in_the_encoding_keeps_its_bytes(clean, encoding, bad):
+    line = f"2,{TEXT}".encode(encoding) + bad
+    good, rejected = clean(
+        f"id,item\n1,{TEXT}\n".encode(encoding) + line + "\n".encode(encoding), "--encoding", encoding
+    )
+    assert (good, malformed(rejected)) == ([{"id": "1", "item": TEXT}], {line: f"The line is not valid {encoding}."})
+
+
+@pytest.mark.parametrize("ending", ["gz", "bz2", "zst"])
+def test_compressed_files(clean, ending):
+    content = pa.BufferOutputStream()
+    with pa.CompressedOutputStream(content, {"gz": "gzip", "zst": "zstd"}.get(ending, ending)) as stream:
+        stream.write(CSV.encode())
+    whole = content.getvalue().to_pybytes()
+    assert clean(whole * 2, name=f"log.csv.{ending}") == (sorted(EXPECTED * 2, key=lambda row: row["id"]), [])
+    assert f"log.csv.{ending}" in clean(whole[:-9], name=f"log.csv.{ending}", expect=2)
+
+
+ODD = {"utf-8": ["ˇωˇ", "Ь", "ע", "°º¤ø"], "gbk": ["专注", "毛", "ξ老", "岸"]}
+
+
+def test_each_file_shows_the_charset_of_its_short_fields(clean, tmp_path, route):
+    for number, (charset, words) in enumerate(ODD.items()):
+        lines = [f"{number}{line},a,{word}\n" for line, word in enumerate([TEXT, "连衣裙", *words])]
+        good, rejected = clean(
+            "".join(["id,item,note\n", *lines]).encode(charset), "--route", route, name=f"{number}.csv"
+        )
+    assert ([row["note"] for row in good if row["id"][1] > "1"], rejected) == ([*ODD["utf-8"], *ODD["gbk"]], [])
+
+
+def test_a_few_lines_in_another_charset_are_still_read_in_theirs(clean):
+    for most, few in (("utf-8", "gbk"), ("gbk", "utf-8")):
+        lines = [f"1,{TEXT}\n".encode(most)] * 200 + [f"2,{word}\n".encode(few) for word in ("图片", "Müller", TEXT)]
+        assert [row["item"] for row in clean(b"id,item\n" + b"".join(lines))[0][200:]] == ["图片", "Müller", TEXT]
+
+
+def test_replay_remembers_the_charset_of_the_file(clean, decant, tmp_path):
+    clean(f"id,item,note\n1,a,{TEXT}\n2,{BIG5},毛\n".encode("gbk"))
+    decant(REPLAY)
+    assert rows(tmp_path / "out")[1] == {"id": "2", "item": BIG5_TEXT, "note": "毛"}
+
+
+def test_limits(clean):
+    assert "at most 10,000" in clean("item" + "".join(f",c{number}" for number in range(10_000)), expect=2)
+    assert "has a line of 32 MiB" in clean(b"id,item\n1,a\n2," + b"a" * (32 << 20), expect=2)
+    keys = "".join(f'{{"item": "a", "key{number}": 1}}\n' for number in range(10_000))
+    assert "10,000 different keys" in clean(keys, "--format", "jsonl", expect=2)
 
 
 def test_a_lone_column_keeps_a_value_that_equals_its_name(clean):
@@ -172,9 +234,9 @@ def test_broken_json_where_every_field_is_nested(clean):
     assert rejected[0]["item"] is None
 
 
-def test_replay_of_a_raw_log_leaves_malformed_lines(clean, decant, tmp_path):
+def test_replay_of_a_raw_log_leaves_malformed_lines(clean, decant, tmp_path, route):
     clean(f"id,item,note\n1,{BIG5},50%25\n2\n")
-    decant(REPLAY)
+    decant(REPLAY, "--route", route)
     assert rows(tmp_path / "out") == [{"id": "1", "item": BIG5_TEXT, "note": "50%25"}]
     assert list(malformed(rows(tmp_path / "bad"))) == [b"2"]
 
@@ -183,6 +245,22 @@ def test_text_that_is_certainly_unicode_is_not_weighed_against_gbk(clean, tmp_pa
     assert clean("\ufeffid,item\nע,Ω\n") == ([{"id": "ע", "item": "Ω"}], [])
     (tmp_path / "in/log.csv").unlink()
     assert clean(r'{"id": "\u05e2", "item": "\u03a9"}', name="log.json") == ([{"id": "ע", "item": "Ω"}], [])
+
+
+def test_json_that_no_struct_can_hold_stays_text(clean):
+    deep, too_deep = "[" * 100 + "]" * 100, '{"item": "a", "deep": %s}' % ("[" * 1000 + "]" * 1000)
+    lines = [f'{{"item": "a", "none": {{}}, "": 1, "mixed": 1.50, "deep": {deep}}}', '{"mixed": {"a": 1.50}}', too_deep]
+    (first, second), rejected = clean("\n".join(lines), name="log.jsonl")
+    assert (first["none"], first["_empty_key"], first["mixed"], second["mixed"]) == ("{}", "1", "1.50", '{"a": 1.50}')
+    assert str(first["deep"]).replace("'", "") == deep
+    assert malformed(rejected) == {too_deep.encode(): "The line nests more than 1,000 deep."}
+
+
+def test_json_as_nginx_escapes_it_and_in_gbk(clean):
+    line = r'{"item": "\x22\xE8\xBD\xAE\xE5\x9B\x9E\x22", "agent": "\xC2\xD6\xBB\xD8\x5C"}'
+    assert clean(line, name="log.json") == ([{"agent": "轮回\\", "item": '"轮回"'}], [])
+    lines = '{"item": "轮回石", "名称": "连衣裙"}\n{"item": "a", "\\u540d\\u79f0": "b"}'.encode("gbk")
+    assert [row["名称"] for row in clean(lines, name="log.json")[0]] == ["连衣裙", "b"]
 
 
 def test_json_values_are_never_altered(clean):

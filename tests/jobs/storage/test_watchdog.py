@@ -29,7 +29,7 @@ def toil():
 
 
 @pytest.mark.parametrize(("trouble", "attempts"), [(freeze, 2), (hang, 2), (toil, 1)])
-def test_a_worker_in_trouble(decant, tmp_path, monkeypatch, route, trouble, attempts):
+def test_a_worker_in_trouble(decant, tmp_path, monkeypatch, route, in_workers, trouble, attempts):
     log, cleaner = tmp_path / "attempts", frames._batch_cleaner
 
     def troubled_once(work):

@@ -80,9 +80,9 @@ class DecodedFrame:
                 text = F.coalesce(text, _leaves_as(target, "string"))
             cleaned[target.column] = with_leaves(cleaned.get(target.column, named(target.column)), target.steps, text)
         copied_from = {copy: column for column, copy in schemas.kept_originals(self._targets).items()}
-        columns = []
+        columns, targeted = [], {target.column for target in self._targets}
         for field in schemas.clean_schema(self._schema, self._targets):
-            if any(target.column == field.name for target in self._targets):
+            if field.name in targeted:
                 value = cleaned.get(field.name, named(field.name)).cast(field.dataType)
                 if rejected_as:
                     original = rejected_as(self._schema[field.name]).cast(field.dataType)

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import groupby
 from typing import NamedTuple
 
 from pyspark.sql import types as T
@@ -35,6 +36,7 @@ class Each(Enum):
 
 
 Steps = tuple[str | Each, ...]
+_DEFAULT_POLICY = Policy()
 
 
 class Treatment(str, Enum):
@@ -59,7 +61,7 @@ class Target:
     column: str
     steps: Steps
     is_text: bool
-    policy: Policy = field(default_factory=Policy)
+    policy: Policy = _DEFAULT_POLICY
     treatment: Treatment = Treatment.DECODE
     limits: tuple[Limit, ...] = ()
     into: str = ""  # The new column, for EXTRACT.
@@ -102,13 +104,17 @@ def find_targets(
             types.setdefault(Target(column.name, steps, is_text=True).names, kind)
     leaves = text_leaves(schema)
     chosen: dict[Target, Policy] = {}
+    spellings: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+    for names in types:
+        spellings[".".join(names).casefold()].append(names)
+    by_column = {column: list(own) for column, own in groupby(leaves, lambda leaf: leaf.column)}
     for name in sorted(policies, key=len):
-        names = _resolve(name, list(types))
+        names = _resolve(name, spellings)
         if names[0] in partition_columns:
             raise UsageError(
                 f"Column {name!r} is a partition column, which Decant cannot decode. Leave it out of --columns."
             )
-        inside = [leaf for leaf in leaves if leaf.names[: len(names)] == names]
+        inside = [leaf for leaf in by_column.get(names[0], []) if leaf.names[: len(names)] == names]
         if not inside:
             hint = did_you_mean(name, [leaf.name for leaf in leaves]) or " Name a string or binary column."
             raise UsageError(f"Column {name!r} is {types[names].simpleString()}, not text.{hint}")
@@ -199,11 +205,10 @@ def _walk(kind: T.DataType, steps: Steps) -> Iterator[tuple[Steps, T.DataType]]:
         yield from _walk(kind.valueType, (*steps, Each.MAP_VALUE))
 
 
-def _resolve(name: str, known: list[tuple[str, ...]]) -> tuple[str, ...]:
+def _resolve(name: str, known: Mapping[str, list[tuple[str, ...]]]) -> tuple[str, ...]:
     """Match as Spark does, without regard to case. A column with a dot in its name wins over a struct's field."""
-    matches = [names for names in known if ".".join(names).casefold() == name.casefold()]
-    if not matches:
-        dotted = [".".join(names) for names in known]
+    if not (matches := known.get(name.casefold())):
+        dotted = [".".join(names) for alike in known.values() for names in alike]
         listing = f" The columns are {', '.join(map(repr, dotted[:12]))}{' and more' * (len(dotted) > 12)}."
         raise UsageError(f"The input has no column {name!r}.{did_you_mean(name, dotted) or listing}")
     return min(matches, key=lambda names: (".".join(names) != name, len(names)))

@@ -1,12 +1,16 @@
 """Parquet or ORC files as the parts of a source, and one schema that holds the values of them all."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+import pyarrow as pa
 from pyspark.sql import types as T
 
 from decant.jobs.errors import UsageError
 from decant.jobs.rows.policy import covers
 from decant.jobs.sources.source import Part
+from decant.jobs.storage.arrow_stores import UnsuitableError
+from decant.jobs.storage.arrow_types import spark_struct
 from decant.jobs.storage.damage import naming_damaged_file
 from decant.jobs.storage.footers import SPARK_SCHEMA
 from decant.jobs.storage.frames import FILE_NAME, load_files
@@ -14,7 +18,7 @@ from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.parquet_types import spark_schema
 from decant.jobs.storage.schemas import MAP_KEY, LeafPath, leaf_types, only, retyped
 from decant.jobs.storage.store import Store
-from decant.jobs.storage.surveys import survey
+from decant.jobs.storage.surveys import Cohort, survey
 
 # Each type holds every value of those before it.
 _WIDENING = (
@@ -49,7 +53,7 @@ def columnar_parts(
             part.schema = retyped(spark_schema(store.spark, cohort.types))
             part.schema = _as_declared(part, declared) if declared else part.schema
         elif not declared and (cohort.rows or not parts):
-            part.schema = _inferred(store, file_format, own[:1])
+            part.schema = _plain_orc_schema(cohort) or _inferred(store, file_format, own[:1])
         parts.append(part)
     return parts
 
@@ -77,6 +81,17 @@ def merged_schema(parts: Sequence[Part], columns: Sequence[str]) -> T.StructType
         return T.StringType() if isinstance(kind, T.NullType) and is_wanted else kind
 
     return retyped(merged, typed)
+
+
+def _plain_orc_schema(cohort: Cohort) -> T.StructType | None:
+    """Spark notes some types beside the one that they are stored as. Without such notes, it need not be asked."""
+    fields = list(cohort.orc_schema or [])
+    notes = {note for field in fields for note in (field.metadata or {}).values()}
+    if notes - {b"string", b"timestamp"} or any(pa.types.is_nested(field.type) for field in fields):
+        return None
+    with suppress(UnsuitableError):
+        return spark_struct(fields)
+    return None
 
 
 def _inferred(store: Store, file_format: str, files: Sequence[DataFile]) -> T.StructType:

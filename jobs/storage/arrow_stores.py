@@ -64,6 +64,10 @@ class ArrowStore:
         return system.open_input_file(location)
 
 
+def out_of_reach(error: Exception) -> UnsuitableError:
+    return UnsuitableError(f"pyarrow cannot reach the files from the executors ({str(error).splitlines()[0]})")
+
+
 @contextmanager
 def naming_unreadable(path: str, file_format: str) -> Iterator[None]:
     try:

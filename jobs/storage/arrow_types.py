@@ -1,5 +1,7 @@
 """The types that mean the same to Spark and to pyarrow, in any file format."""
 
+from collections.abc import Iterable
+
 import pyarrow as pa
 from pyspark.sql import types as T
 
@@ -56,5 +58,5 @@ def spark_type(kind: pa.DataType) -> T.DataType:
     return _SPARK_TYPES[kind]
 
 
-def spark_struct(fields: pa.Schema | pa.StructType) -> T.StructType:
+def spark_struct(fields: Iterable[pa.Field]) -> T.StructType:
     return T.StructType([T.StructField(field.name, spark_type(field.type)) for field in fields])

@@ -86,10 +86,14 @@ class StoredTypes:
 
 
 class Footer:
+    _last_head: tuple[bytes, Struct] = b"", {}  # Most files have the schema of the one before.
+
     def __init__(self, content: bytes) -> None:
-        self._content, stream = content, BytesIO(content)
-        self._head = read_struct(stream, last_field=_SCHEMA)  # The rest can be large, and pyarrow reads it faster.
-        self.schema_bytes, self._rest = content[: stream.tell()], content[stream.tell() :]
+        self.schema_bytes, self._head = Footer._last_head
+        if not (self._head and content.startswith(self.schema_bytes)):
+            head = read_struct(stream := BytesIO(content), last_field=_SCHEMA)  # pyarrow reads the rest faster.
+            self.schema_bytes, self._head = Footer._last_head = content[: stream.tell()], head
+        self._content, self._rest = content, content[len(self.schema_bytes) :]
 
     @staticmethod
     def read(file: BinaryIO) -> Footer:

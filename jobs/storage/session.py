@@ -1,7 +1,8 @@
-"""Change Spark's settings for a while."""
+"""Read Spark's settings, and change them for a while."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from pyspark.sql import SparkSession
 
@@ -21,3 +22,10 @@ def session_settings(spark: SparkSession, settings: Mapping[str, str], *, force:
                 spark.conf.unset(key)
             else:
                 spark.conf.set(key, value)
+
+
+def time_zone(spark: SparkSession, name: str) -> str:
+    """Any of Java's names for a zone as pyarrow takes it: an offset, or a name in the time zone database."""
+    jvm: Any = spark._jvm
+    zone = str(jvm.org.apache.spark.sql.catalyst.util.DateTimeUtils.getZoneId(name).normalized().getId())
+    return "UTC" if zone == "Z" else zone

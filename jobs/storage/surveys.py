@@ -10,13 +10,14 @@ import pyarrow as pa
 from decant.jobs.errors import UsageError
 from decant.jobs.storage.arrow_stores import ARROW_FAILURES, ArrowStore, UnsuitableError, arrow_store
 from decant.jobs.storage.footers import ARROW_SCHEMA, SPARK_VERSION, Footer, StoredTypes
+from decant.jobs.storage.orc_sizes import stripe_rows_and_size
 from decant.jobs.storage.store import Entry, Store, store_of
-from decant.jobs.storage.tasks import run_tasks
+from decant.jobs.storage.tasks import is_for_driver, run_tasks
 
 _FILES_FOR_DRIVER = 32  # Up to here, starting tasks takes longer than reading the footers.
 # These notes change how values are read, so files that differ in them are never mixed.
 MEANINGFUL_NOTES = (b"org.apache.spark.", b"writer.")
-_ORC_GROWTH = 3  # About how much larger its rows are than the file.
+_FOOTER_COST_BYTES = 32 << 10
 
 
 class Section(NamedTuple):
@@ -48,7 +49,10 @@ def survey(store: Store, file_format: str, files: Sequence[Entry]) -> list[Cohor
     """The executors read the footers if pyarrow can reach them, and the driver reads any that are left."""
     shares = _shares(files, store.spark.sparkContext.defaultParallelism)
     results: list[Cohorts | None] = [None] * len(shares)
-    if len(files) > _FILES_FOR_DRIVER and (reader := reader_of(store, files)):
+    is_few = len(files) <= _FILES_FOR_DRIVER or is_for_driver(
+        store.spark, [files[0].path], len(files) * _FOOTER_COST_BYTES
+    )
+    if not is_few and (reader := reader_of(store, files)):
         results = run_tasks(store.spark, partial(_survey_on_executor, reader, file_format), shares)
     cohorts: Cohorts = {}
     for share, result in zip(shares, results, strict=True):
@@ -77,16 +81,19 @@ def _survey_on_executor(reader: ArrowStore, file_format: str, files: Sequence[En
 
 def _survey(open_file: Callable[[Entry], BinaryIO], file_format: str, files: Sequence[Entry]) -> Cohorts:
     cohorts: Cohorts = {}
+    cohort_of = partial(_parquet_cohort, {}) if file_format == "parquet" else _orc_cohort
     for file in files:
         with open_file(file) as content:
-            _join(cohorts, [(_parquet_cohort if file_format == "parquet" else _orc_cohort)(content, file)])
+            _join(cohorts, [cohort_of(content, file)])
     return cohorts
 
 
-def _parquet_cohort(content: BinaryIO, file: Entry) -> tuple[Hashable, Cohort]:
+def _parquet_cohort(known: dict[Hashable, StoredTypes], content: BinaryIO, file: Entry) -> tuple[Hashable, Cohort]:
     try:
         footer = Footer.read(content)
-        types, metadata = footer.types, footer.metadata
+        metadata = footer.metadata
+        description = footer.schema_bytes, metadata.created_by, *(metadata.metadata or {}).items()
+        types = known[description] = known.get(description) or footer.types
     except (OSError, LookupError, RecursionError, pa.ArrowException) as error:
         cause = str(error).strip().splitlines()[0].rstrip(".")
         raise UsageError(f"Cannot read {file.path} as Parquet: {cause}. Repair or remove that file.") from None
@@ -105,11 +112,11 @@ def _orc_cohort(content: BinaryIO, file: Entry) -> tuple[Hashable, Cohort]:
     try:
         footer = orc.ORCFile(content)
         schema, is_from_spark = footer.schema, SPARK_VERSION in footer.metadata
+        stripes, size = stripe_rows_and_size(footer.reader.serialized_file_tail())
     except ARROW_FAILURES:  # Spark knows more of ORC, and names the file if it is damaged.
         return file.path, Cohort(None, False, {file.path: [Section(file.size, file.size)]})
-    # The footer does not tell pyarrow how the rows are shared among the stripes.
-    places = range(footer.nstripes) if hasattr(footer, "iter_batches") else [None]
-    sections = [Section(-(-footer.nrows // len(places)), _ORC_GROWTH * file.size // len(places), one) for one in places]
+    sections = [Section(rows, size * rows // max(sum(stripes), 1), number) for number, rows in enumerate(stripes)]
+    sections = sections if hasattr(footer, "iter_batches") else [Section(sum(stripes), size)]
     key = schema.to_string(False, True, False), str(schema.types), is_from_spark
     return key, Cohort(None, is_from_spark, {file.path: sections}, schema)
 
@@ -118,7 +125,7 @@ def _join(cohorts: Cohorts, others: Iterable[tuple[Hashable, Cohort]]) -> None:
     for key, other in others:
         cohort = cohorts.setdefault(key, other)
         cohort.sections.update(other.sections)
-        if cohort.types and other.types:
+        if cohort.types and other.types and cohort.types is not other.types:
             theirs = other.types.notes
             shared = {k: v for k, v in cohort.types.notes.items() if k == ARROW_SCHEMA or theirs.get(k) == v}
             cohort.types = replace(cohort.types, notes=shared)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from pyspark.sql import SparkSession
 
+from decant.jobs.storage.arrow_stores import UnsuitableError
 from decant.jobs.storage.store import LOCAL
 from decant.jobs.storage.watchdog import watched
 
@@ -40,7 +41,19 @@ def is_for_driver(spark: SparkSession, paths: Sequence[str], size: int) -> bool:
 def run_tasks(
     spark: SparkSession, work: Callable[[Item], Result], tasks: list[Item], on_driver: bool = False
 ) -> list[Result]:
+    """A task hands back an UnsuitableError as its result, since Spark would otherwise retry it."""
+
+    def attempt(task: Item) -> Result | UnsuitableError:
+        try:
+            return work(task)
+        except UnsuitableError as error:
+            return error
+
     if on_driver or not tasks:  # pyarrow and the kernel release the GIL.
         with ThreadPoolExecutor(spark.sparkContext.defaultParallelism) as threads:
-            return list(threads.map(work, tasks))
-    return spark.sparkContext.parallelize(tasks, len(tasks)).map(watched(spark, work)).collect()
+            results = list(threads.map(attempt, tasks))
+    else:
+        results = spark.sparkContext.parallelize(tasks, len(tasks)).map(watched(spark, attempt)).collect()
+    for error in (result for result in results if isinstance(result, UnsuitableError)):
+        raise error
+    return cast(list[Result], results)

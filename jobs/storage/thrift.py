@@ -36,12 +36,12 @@ def _read(stream: BytesIO, kind: int) -> Any:
     if kind == STRUCT:
         return read_struct(stream)
     if kind in (I16, I32, I64):
-        zigzag = _read_varint(stream)
+        zigzag = read_varint(stream)
         return zigzag >> 1 ^ -(zigzag & 1)
     if kind in (LIST, SET):
         size, item_kind = divmod(stream.read(1)[0], 16)
-        return item_kind, [_read(stream, item_kind) for _ in range(size if size < 15 else _read_varint(stream))]
-    return stream.read(_read_varint(stream) if kind == BINARY else 8 if kind == DOUBLE else 1)
+        return item_kind, [_read(stream, item_kind) for _ in range(size if size < 15 else read_varint(stream))]
+    return stream.read(read_varint(stream) if kind == BINARY else 8 if kind == DOUBLE else 1)
 
 
 def _encoded(kind: int, value: Any) -> bytes:
@@ -56,9 +56,9 @@ def _encoded(kind: int, value: Any) -> bytes:
     return bytes(_varint(len(value)) + value if kind == BINARY else value)
 
 
-def _read_varint(stream: BytesIO) -> int:
+def read_varint(stream: BytesIO) -> int:
     byte = stream.read(1)[0]
-    return byte if byte < 128 else byte & 127 | _read_varint(stream) << 7
+    return byte if byte < 128 else byte & 127 | read_varint(stream) << 7
 
 
 def _varint(number: int) -> bytes:

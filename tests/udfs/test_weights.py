@@ -16,7 +16,11 @@ WEIGHT_CASES = [case for case in CASES if "weight" in case]
 
 
 def test_every_weight_has_a_case() -> None:
-    assert {case["weight"] for case in WEIGHT_CASES} == set(filter(str.isupper, vars(weights))) - {"BIT", "NEVER"}
+    assert {case["weight"] for case in WEIGHT_CASES} == set(filter(str.isupper, vars(weights))) - {
+        "BIT",
+        "NEVER",
+        "FILE_CHARSET",
+    }
 
 
 @pytest.mark.parametrize("case", WEIGHT_CASES, ids=lambda case: f"{case['weight']}={case['fails_at_bits']}")
@@ -25,3 +29,13 @@ def test_the_case_fails_when_its_weight_changes(case: dict[str, Any], monkeypatc
     rules = rules_for.__wrapped__(Options(**case.get("options", {})), True, True)
     text, outcome = decode_alone(rules, case["value"].encode(), bind_python)
     assert (None if reason_of(outcome) else text.decode()) != case["expected"]
+
+
+@pytest.mark.parametrize(("bits", "text", "codec"), [(0, "毛", "gbk"), (40, "Müller", "utf-8")])
+def test_the_bonus_for_a_files_charset(bits: int, text: str, codec: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    def in_gbk_file() -> bytes:
+        return decode_alone(rules_for(Options(), False, False, "gbk"), text.encode(codec), bind_python)[0]
+
+    assert in_gbk_file() == text.encode()
+    monkeypatch.setattr(weights, "FILE_CHARSET", bits * weights.BIT)
+    assert in_gbk_file() != text.encode()

@@ -4,7 +4,7 @@ import ctypes
 import hashlib
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache as remembered
 from functools import partial
 from importlib import resources
@@ -33,21 +33,25 @@ def bind_compiled(function: Callable[..., None], *arguments: Any) -> Call:
         return bind_python(function, *arguments)
     with _LOADING:
         entry_point = _entry_point(function)
-    words = list(_words(arguments))
+    words = _words(arguments)
     call = partial(entry_point, (ctypes.c_int64 * len(words))(*words))
     vars(call)["kept_alive"] = arguments
     return call
 
 
-def _words(arguments: tuple[Any, ...]) -> Iterator[int]:
+def _words(arguments: tuple[Any, ...]) -> list[int]:
     """A record is passed as its address, and a buffer as its address and size."""
+    words = []
     for value in arguments:
         if isinstance(value, tuple):
-            yield from _words(value)
+            words += _words(value)
         elif isinstance(value, ctypes.Structure):
-            yield ctypes.addressof(value)
-        else:
-            yield from (np.asarray(value).ctypes.data, len(value))
+            words.append(ctypes.addressof(value))
+        elif (view := memoryview(value)).readonly or not len(view):
+            words += np.asarray(view).ctypes.data, len(view)
+        else:  # Several times faster, which shows on many small files.
+            words += ctypes.addressof(ctypes.c_char.from_buffer(view)), len(view)
+    return words
 
 
 def _hash_of_source() -> str:

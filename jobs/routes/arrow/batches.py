@@ -10,6 +10,8 @@ from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.surveys import Section
 
 BATCH_ROWS, BATCH_BYTES = 1 << 16, 16 << 20
+# A section this large could hold all its bytes in a few rows, so it is read in small steps.
+HUGE_BYTES, SMALL_STEP = 256 << 20, 256
 
 
 class Piece(NamedTuple):

@@ -27,6 +27,7 @@ from decant.jobs.storage.footers import INT96_LEAF, SPARK_SCHEMA, SPARK_VERSION,
 from decant.jobs.storage.frames import Purpose
 from decant.jobs.storage.run_ids import started_at
 from decant.jobs.storage.schemas import leaf_types
+from decant.jobs.storage.session import time_zone
 from decant.jobs.storage.store import Store
 
 _SHARED_CODECS = {"snappy": "snappy", "zstd": "zstd"}
@@ -100,7 +101,9 @@ def conversion_for(store: Store, reader: ArrowStore, job: Job, part: Part) -> Co
     clean = writing(job.clean, schemas.clean_schema(schema, targets), cleaned)
     rejected = schemas.quarantine_schema(schema, targets, job.source.is_raw_log)
     quarantine = writing(job.quarantine, rejected, added | originals)
-    return Conversion(reading, targets, clean, quarantine, stamps, job.current_runs, job.source.is_raw_log)
+    has_orc = "orc" in (job.source.format, job.clean.format.name, job.quarantine.format.name)
+    zone = time_zone(store.spark, store.jvm.java.util.TimeZone.getDefault().getID()) if has_orc else ""
+    return Conversion(reading, targets, clean, quarantine, stamps, job.current_runs, job.source.is_raw_log, zone)
 
 
 def _check_suits_orc(written: pa.Schema, columns: T.StructType) -> None:

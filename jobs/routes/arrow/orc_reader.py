@@ -1,27 +1,22 @@
-"""Read ORC in batches of a bounded size. Times that pyarrow and Spark might not agree on are left to Spark."""
+"""Read ORC in batches of a bounded size."""
 
 from collections.abc import Iterator
-from datetime import date, datetime
-from itertools import chain
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import orc
 
-from decant.jobs.routes.arrow.batches import BATCH_BYTES, Piece, first_rows
+from decant.jobs.routes.arrow.batches import BATCH_BYTES, BATCH_ROWS, HUGE_BYTES, SMALL_STEP, Piece, first_rows
 from decant.jobs.storage.arrow_stores import ArrowStore, UnsuitableError
 
-_GLANCE_ROWS, _FEW_ROWS = 32, 8192
-# Earlier dates depend on the writer's calendar, and earlier times on its zone's history.
-_FIRST_DATE, _FIRST_TIME = date(1582, 10, 15), datetime(1902, 1, 1)
-_LEFT_TO_SPARK = "pyarrow cannot keep ORC's dates before 1582, times before 1902 or after 2262, or nanoseconds"
+_USUAL_GROWTH = 20  # Rows that are larger still than their file repeat values, and some of those may be long.
 
 
 class OrcReader(NamedTuple):
     store: ArrowStore
 
     def read(self, piece: Piece, schema: pa.Schema, share: float) -> Iterator[pa.RecordBatch]:
+        from pyarrow import orc
+
         wanted = {name.lower() for name in schema.names}
         with self.store.open(piece.path) as source:
             try:
@@ -29,42 +24,23 @@ class OrcReader(NamedTuple):
                 # With no column, there would be no rows either.
                 names = [name for name in file.schema.names if name.lower() in wanted] or file.schema.names[:1]
                 for section in piece.sections:
-                    first = next(_batches(source, file, section.place, names, _GLANCE_ROWS), None)
-                    step = min(_FEW_ROWS, 1 + BATCH_BYTES * _GLANCE_ROWS // max(first.nbytes if first else 0, 1))
-                    for batch in first_rows(_batches(source, file, section.place, names, step), section, share):
-                        check_times(batch.columns)
-                        yield batch
+                    size = section.size * file.nrows // section.rows
+                    step = min(BATCH_ROWS // 2, 1 + BATCH_BYTES * section.rows // (2 * section.size + 1))
+                    if size > max(HUGE_BYTES, _USUAL_GROWTH * source.size()):
+                        step = min(step, SMALL_STEP)
+                    if section.place is None:
+                        yield from first_rows(_whole_file(source, names, step), section, share)
+                    else:
+                        columns = list(map(file.schema.names.index, names))
+                        yield from first_rows(file.iter_batches(step, [section.place], columns), section, share)
             except (OSError, pa.ArrowException) as error:  # Spark knows more of ORC, and names a damaged file.
                 raise UnsuitableError(f"pyarrow cannot read {piece.path} ({str(error).splitlines()[0]})") from None
 
 
-def _batches(
-    source: pa.NativeFile, file: orc.ORCFile, stripe: int | None, names: list[str], rows: int
-) -> Iterator[pa.RecordBatch]:
-    """Of one stripe, or of the whole file where pyarrow is too old to stream a stripe."""
-    if stripe is not None:
-        yield from file.iter_batches(rows, [stripe], list(map(file.schema.names.index, names)))
-        return
+def _whole_file(source: pa.NativeFile, names: list[str], step: int) -> Iterator[pa.RecordBatch]:
+    """Older versions of pyarrow can stream a file, but not one stripe."""
     from pyarrow import dataset
 
     columns = {name: dataset.field(name) for name in names}
-    limits = {"batch_size": rows, "batch_readahead": 0, "fragment_readahead": 0, "use_threads": False}
+    limits = {"batch_size": step, "batch_readahead": 0, "fragment_readahead": 0, "use_threads": False}
     yield from dataset.OrcFileFormat().make_fragment(source).to_batches(columns=columns, **limits)
-
-
-def check_times(columns: list[pa.Array]) -> None:
-    for values in chain.from_iterable(map(_leaves, columns)):
-        if pa.types.is_date(values.type) and pc.any(pc.less(values, _FIRST_DATE)).as_py():
-            raise UnsuitableError(_LEFT_TO_SPARK)
-        if pa.types.is_timestamp(values.type):
-            moments = values.drop_null().view(pa.int64()).to_numpy()
-            # Old versions of pyarrow let a year past 2262 wrap around, which leaves odd nanoseconds.
-            early = moments[moments < 0]  # Spark cannot read these with a fraction, as pyarrow writes them.
-            if (moments % 1000).any() or (early % 10**9).any() or pc.any(pc.less(values, _FIRST_TIME)).as_py():
-                raise UnsuitableError(_LEFT_TO_SPARK)
-
-
-def _leaves(values: pa.Array) -> list[pa.Array]:
-    if pa.types.is_struct(values.type):
-        return list(chain.from_iterable(map(_leaves, values.flatten())))
-    return _leaves(values.values) if pa.types.is_nested(values.type) else [values]

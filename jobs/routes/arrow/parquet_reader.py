@@ -9,14 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from decant.jobs.routes.arrow.batches import BATCH_BYTES, BATCH_ROWS, Piece
+from decant.jobs.routes.arrow.batches import BATCH_BYTES, BATCH_ROWS, HUGE_BYTES, SMALL_STEP, Piece
 from decant.jobs.storage.arrow_stores import ArrowStore, naming_unreadable
 from decant.jobs.storage.footers import Footer, Leaf
 from decant.jobs.storage.schemas import LeafPath
 
 _WORST_BATCH_BYTES = 64 << 20  # If every row had its column's longest value.
-# A row group this large could hold all its bytes in a few rows, so it is read in small steps.
-_HUGE_BYTES, _SMALL_STEP = 256 << 20, 256
 _CHEAP_STEPS = 32  # Reading a row group in this many steps is faster than looking into its dictionaries first.
 
 
@@ -59,8 +57,8 @@ def _safe_rows(source: pa.NativeFile, metadata: pq.FileMetaData, group: int, ind
     chunks = {index: metadata.row_group(group).column(index) for index in indices}
     stored = sum(chunk.total_uncompressed_size for chunk in chunks.values())
     most = min(rows, BATCH_ROWS, BATCH_BYTES * rows // max(stored, 1))
-    if stored > _HUGE_BYTES or any("DELTA_BYTE_ARRAY" in chunk.encodings for chunk in chunks.values()):
-        most = min(most, _SMALL_STEP)
+    if stored > HUGE_BYTES or any("DELTA_BYTE_ARRAY" in chunk.encodings for chunk in chunks.values()):
+        most = min(most, SMALL_STEP)
     row_bytes = 1.0
     for index, chunk in chunks.items():
         longest = max(metadata.schema.column(index).length, 8)

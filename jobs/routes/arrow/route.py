@@ -1,12 +1,9 @@
 """Have Spark schedule tasks that read and write the files with pyarrow."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import groupby
 from typing import TypeVar
-
-from py4j.protocol import Py4JJavaError
 
 from decant.jobs.routes.arrow.batches import Piece
 from decant.jobs.routes.arrow.conversions import conversion_for, reading_for
@@ -17,7 +14,7 @@ from decant.jobs.routes.staging import Job, Staged, StagedFiles, targets_in
 from decant.jobs.rows.tally import Tally
 from decant.jobs.rows.targets import Target
 from decant.jobs.sources.source import Source
-from decant.jobs.storage.arrow_stores import ARROW_FAILURES, ArrowStore, UnsuitableError, arrow_store
+from decant.jobs.storage.arrow_stores import ARROW_FAILURES, ArrowStore, UnsuitableError, arrow_store, out_of_reach
 from decant.jobs.storage.schemas import only
 from decant.jobs.storage.store import Store, store_of
 from decant.jobs.storage.tasks import FILE_COST_BYTES, in_shares, is_for_driver, is_one_machine, run_tasks
@@ -83,17 +80,15 @@ def _reader(store: Store, source: Source) -> ArrowStore:
 
 def _check_reach(store: Store, paths: Sequence[str]) -> None:
     if not is_one_machine(store.spark, paths):
-        for obstacle in filter(None, run_tasks(store.spark, _obstacle, [[(arrow_store(store, p), p) for p in paths]])):
-            raise UnsuitableError(obstacle)
+        run_tasks(store.spark, _open_each, [[(arrow_store(store, path), path) for path in paths]])
 
 
-def _obstacle(files: Iterable[tuple[ArrowStore, str]]) -> str:
+def _open_each(files: Iterable[tuple[ArrowStore, str]]) -> None:
     try:
         for store, path in files:
             store.open(path).close()
     except ARROW_FAILURES as error:
-        return f"pyarrow cannot reach the files from the executors ({str(error).splitlines()[0]})"
-    return ""
+        raise out_of_reach(error) from None
 
 
 def _run(
@@ -116,10 +111,4 @@ def _run(
         for number, in_part in groupby(share, lambda one: one[0]):
             files = groupby(in_part, lambda one: one[1])
             tasks.append((shared[number], [Piece(f.path, f.partition, [one[2] for one in own]) for f, own in files]))
-    try:
-        on_driver = is_for_driver(store.spark, [source.files[0].path, *outputs], sum(costs))
-        return run_tasks(store.spark, work, tasks, on_driver)
-    except Py4JJavaError as error:  # A task's exception arrives as text.
-        for reason in re.findall(rf"{UnsuitableError.__name__}: (.+)", str(error)):
-            raise UnsuitableError(reason) from None
-        raise
+    return run_tasks(store.spark, work, tasks, is_for_driver(store.spark, [source.files[0].path, *outputs], sum(costs)))

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decant.jobs.routes.arrow.batches import Batch, Piece, Reading, read_batches
+from decant.jobs.routes.arrow.orc_times import check_orc_times
 from decant.jobs.routes.arrow.writer import PartitionWriter, Writing
 from decant.jobs.rows import targets as schemas
 from decant.jobs.rows.cleaning import Refusal, as_binary, clean_leaves, errors_of, malformed_records, rejected_mask
@@ -30,6 +31,7 @@ class Conversion(NamedTuple):
     stamps: Mapping[str, pa.Scalar]  # The quarantine's columns that say which run rejected a row, and when.
     current_runs: Mapping[Partition, set[str]] | None  # In a replay.
     is_raw_log: bool
+    orc_zone: str  # The JVM's time zone, if ORC is read or written.
 
 
 def convert(task: tuple[Conversion, list[Piece]]) -> tuple[Tally, dict[DataFile, int], dict[DataFile, int]]:
@@ -43,6 +45,8 @@ def convert(task: tuple[Conversion, list[Piece]]) -> tuple[Tally, dict[DataFile,
             PartitionWriter(conversion.quarantine, partition) as quarantine,
         ):
             for batch in read_batches(conversion.reading, list(group)):
+                if conversion.orc_zone:
+                    check_orc_times(conversion.orc_zone, batch.columns.values())
                 if conversion.current_runs is not None:
                     batch = _current_rows(batch, conversion.current_runs.get(partition, set()), quarantine, tally)
                     batch = _with_problems(batch) if conversion.is_raw_log else batch

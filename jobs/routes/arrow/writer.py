@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from decant.jobs.routes.arrow.orc_reader import check_times
 from decant.jobs.storage.arrow_stores import ArrowStore
 from decant.jobs.storage.footers import Footer, StoredTypes
 from decant.jobs.storage.listing import DataFile
@@ -127,10 +126,10 @@ class _OrcFile:
         repetitive, texts = _repetitive_columns(first_rows), {f.name for f in writing.schema if f.type == pa.string()}
         # The writer tries a dictionary for every string column or for none.
         threshold = 0.8 if repetitive is True or texts & set(repetitive or ()) else 0.0
-        self.writer, self._rows = orc.ORCWriter(sink, dictionary_key_size_threshold=threshold, **writing.options), 0
+        tuning = {"dictionary_key_size_threshold": threshold, "compression_block_size": 256 << 10}  # As Spark's.
+        self.writer, self._rows = orc.ORCWriter(sink, **tuning, **writing.options), 0
 
     def write(self, rows: pa.Table) -> None:
-        check_times([chunk for column in rows.columns if column.type == pa.date32() for chunk in column.chunks])
         self.writer.write(rows)
         self._rows += rows.num_rows
 

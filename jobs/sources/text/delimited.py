@@ -49,6 +49,7 @@ class Delimited(Parser):
         super().__init__(text, storage)
         self.style, self.names = style, []
         self.headings: list[bytes] = []  # The lines to skip wherever they stand.
+        self._last_top = b"", b""  # Most files start like the one before, and parsing that has a fixed cost.
 
     def rows(self, chunks: Iterator[bytes], cut: Cut) -> Iterator[Rows]:
         rest = cut.carry
@@ -121,10 +122,13 @@ class Delimited(Parser):
         if not self.style.header_line:
             return b"", chunk
         data = self.below_title(chunk)
-        first = next(self.split(data, 1, is_lenient=True, most_rows=1))
-        if not len(first.starts):
-            return b"", b""
-        return data[first.starts[0] : first.ends[0]], data[first.stop :]
+        top, header = self._last_top
+        if not (top.endswith(self.storage.line_end.encode()) and data.startswith(top)):
+            first = next(self.split(data, 1, is_lenient=True, most_rows=1))
+            if not len(first.starts):
+                return b"", b""
+            top, header = self._last_top = data[: first.stop], data[first.starts[0] : first.ends[0]]
+        return header, data[len(top) :]
 
     def _with_hints(self, rows: Rows) -> Rows:
         delimiter = self.style.delimiter

@@ -13,6 +13,7 @@ from decant.udfs.arrays import decode_column, from_pool
 from decant.udfs.compiling.loader import bind_compiled
 from decant.udfs.kernel.logs.cells import Cursor, unescape_all
 from decant.udfs.kernel.logs.lines import MARK_LOOK_BEHIND, Sign, mark_signs
+from decant.udfs.labels import charset_of
 from decant.udfs.options import Options
 
 _VOTERS = 16  # The first lines of each kind are decoded. All others are only checked for being UTF-8.
@@ -28,7 +29,7 @@ class FileCharset(NamedTuple):
     def read_names(self, options: Options, names: Sequence[bytes]) -> list[str | None]:
         if all(name.isascii() and b"\0" not in name for name in names):
             return [name.decode() for name in names]
-        plain = Options(options.charsets, options.tie_break)
+        plain = _for_charsets(options)
         values = pa.array(names, pa.binary())
         decoded = decode_column(values, plain, is_text=self.is_unicode, escapes=False, file_charset=self.favoured)
         return list(decoded.text.to_pylist())
@@ -69,8 +70,8 @@ class Evidence:
         for votes, chosen in ((self.valid_votes, valid & Sign.HIGH.value), (self.invalid_votes, is_invalid)):
             if len(votes) < _VOTERS and len(voters := np.flatnonzero(chosen)[: _VOTERS - len(votes)]):
                 values = pa.array([chunk[starts[line] : ends[line]] for line in voters], pa.binary())
-                decoded = decode_column(values, Options(options.charsets, options.tie_break), escapes=False)
-                votes += [None if one["reason"] else one["charset"] for one in decoded.struct().to_pylist()]
+                decoded = decode_column(values, _for_charsets(options), escapes=False)
+                votes += map(charset_of, decoded.outcomes.tolist())
 
     def add(self, later: "Evidence") -> None:
         self.valid += later.valid
@@ -94,6 +95,10 @@ class Evidence:
         # In a double-byte charset, a line with one or two characters is often valid UTF-8 by chance.
         is_mixed = self.unmistakable > _MINORITY * self.invalid or self.valid > self.invalid + _VOTERS
         return FileCharset(favoured=name if name and 2 * count > len(votes) and not is_mixed else "")
+
+
+def _for_charsets(options: Options) -> Options:
+    return Options.of(charsets=options.charsets, tie_break=options.tie_break)
 
 
 def unescaped(text: bytes) -> bytes:

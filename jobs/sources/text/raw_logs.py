@@ -4,7 +4,7 @@ import codecs
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import types as T
@@ -30,6 +30,7 @@ from decant.jobs.storage.arrow_stores import UnsuitableError, arrow_store
 from decant.jobs.storage.arrow_types import arrow_type, spark_struct
 from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.schemas import retyped, without
+from decant.jobs.storage.session import time_zone
 from decant.jobs.storage.store import Store
 from decant.jobs.storage.surveys import Cohort, Section
 from decant.udfs.charsets import canonical_name
@@ -65,7 +66,8 @@ def raw_log_parts(store: Store, log: RawLog) -> list[Part]:
 
     parser.complete(survey.columns, partial((first if len(groups) == 1 else FileCharset()).read_names, options))
     _refuse_names(parser.names, log)
-    reader = LogParser(parser, _declared_types(declared, parser.schema), _time_zone(store) if declared else "")
+    zone = time_zone(spark, str(spark.conf.get("spark.sql.session.timeZone"))) if declared else ""
+    reader = LogParser(parser, _declared_types(declared, parser.schema), zone)
     schema = without(spark_struct(reader.schema), reader.schema.names[-2:])
     as_text = retyped(schema, lambda _, kind: T.StringType() if isinstance(kind, T.BinaryType) else kind)
     parts = []
@@ -144,10 +146,3 @@ def _declared_types(declared: T.StructType, schema: pa.Schema) -> dict[str, tupl
                     f"--schema takes text, numbers, booleans, dates and timestamps, and {own.name!r} is none of these."
                 ) from None
     return types
-
-
-def _time_zone(store: Store) -> str:
-    """The session's, as an offset or as a name in the time zone database."""
-    zones: Any = store.jvm.org.apache.spark.sql.catalyst.util.DateTimeUtils
-    name = str(zones.getZoneId(store.spark.conf.get("spark.sql.session.timeZone")).normalized().getId())
-    return "UTC" if name == "Z" else name

@@ -15,7 +15,7 @@ from decant.jobs.sources.text.feeds import HADOOP_ONLY, cuts_of, fed_blocks, rea
 from decant.jobs.sources.text.file_charsets import Evidence
 from decant.jobs.sources.text.parser import Found, Parser
 from decant.jobs.sources.text.streams import Cut, chunks_of
-from decant.jobs.storage.arrow_stores import ARROW_FAILURES, ArrowStore, UnsuitableError
+from decant.jobs.storage.arrow_stores import ARROW_FAILURES, ArrowStore, UnsuitableError, out_of_reach
 from decant.jobs.storage.store import Entry, file_uri
 from decant.jobs.storage.tasks import FILE_COST_BYTES, in_shares, is_for_driver, run_tasks
 from decant.udfs.options import Options
@@ -46,12 +46,7 @@ def survey_with_arrow(
     def look_at(cuts: list[Cut]) -> list[Survey]:
         costs = [cut.end - cut.start + FILE_COST_BYTES // 4 for cut in cuts]
         work = partial(_read_and_look_at, store, parser, options)
-        results = run_tasks(
-            spark, work, in_shares(spark, cuts, costs), is_for_driver(spark, [files[0].path], sum(costs))
-        )
-        for obstacle in (result for result in results if isinstance(result, str)):
-            raise UnsuitableError(obstacle)
-        return [result for result in results if isinstance(result, Survey)]
+        return run_tasks(spark, work, in_shares(spark, cuts, costs), is_for_driver(spark, [files[0].path], sum(costs)))
 
     return _chained(look_at([cut for file in files for cut in cuts_of(file, parser.storage)]), look_at)
 
@@ -98,11 +93,11 @@ def _chained(results: list[Survey], look_again: Callable[[list[Cut]], list[Surve
             by_place[again.cut[:2]].leftover = again.leftover
 
 
-def _read_and_look_at(store: ArrowStore, parser: Parser, options: Options, cuts: list[Cut]) -> Survey | str:
+def _read_and_look_at(store: ArrowStore, parser: Parser, options: Options, cuts: list[Cut]) -> Survey:
     try:
         return _look_at(parser, options, ((cut, read_blocks(store, cut, parser.storage)) for cut in cuts))
     except ARROW_FAILURES as error:
-        return f"pyarrow cannot reach the files from the executors ({str(error).splitlines()[0]})"
+        raise out_of_reach(error) from None
 
 
 def _look_at(parser: Parser, options: Options, cuts: Iterable[tuple[Cut, Iterator[bytes]]]) -> Survey:

@@ -168,7 +168,7 @@ def test_compressed_files(clean, ending):
     assert f"log.csv.{ending}" in clean(whole[:-9], name=f"log.csv.{ending}", expect=2)
 
 
-ODD = {"utf-8": ["ˇωˇ", "Ь", "ע", "°º¤ø"], "gbk": ["专注", "毛", "ξ老", "岸"]}
+ODD = {"utf-8": ["ˇωˇ", "Ь", "ע", "°º¤ø"], "gbk": ["专注", "毛", "藕", "谢", "茅"]}
 
 
 def test_each_file_shows_the_charset_of_its_short_fields(clean, tmp_path, route):

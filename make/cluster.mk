@@ -10,7 +10,7 @@ COPY_JAR := mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-p
 dist: install ## Build the wheel, main.py and a packed environment for spark-submit, in dist/
 	PIP_DISABLE_PIP_VERSION_CHECK=1 $(VENV)/bin/python tools/dist.py $(DIST)
 
-test-cluster: dist cluster-parts ## Test on standalone Spark, YARN, HDFS, S3, Hive, Delta, Iceberg and Airflow (needs Maven)
+test-cluster: dist cluster-parts ## Test on standalone Spark, YARN, HDFS, S3, Hive, Delta, Iceberg, Airflow, nginx and Apache (needs Maven and apt)
 	DECANT_DIST=$(DIST) $(CLUSTER_PYTEST) tests/cluster --ignore tests/cluster/tables
 	PYTHONPATH=$(abspath $(CLUSTER)/spark) $(CLUSTER_PYTEST) tests/cluster/tables
 
@@ -25,7 +25,7 @@ test-cluster-oldest: ## Run the standalone and table tests on Python 3.10 and Sp
 test-without-hadoop: dist $(CLUSTER)/jars/.done
 	DECANT_DIST=$(DIST) $(CLUSTER_PYTEST) tests/cluster/test_standalone.py tests/cluster/tables
 
-cluster-parts: $(foreach part,jars airflow tools spark libhdfs,$(CLUSTER)/$(part)/.done)
+cluster-parts: $(foreach part,jars airflow tools spark libhdfs web-servers,$(CLUSTER)/$(part)/.done)
 
 $(CLUSTER)/jars/.done: requirements/cluster-jars.txt
 	rm -rf $(@D)
@@ -50,6 +50,13 @@ $(CLUSTER)/libhdfs/.done: requirements/cluster-libhdfs.txt tests/cluster/build_l
 	rm -rf $(@D)
 	$(CLUSTER)/tools/bin/python $(QUIET_PIP) download --no-build-isolation --no-deps --dest $(@D) --requirement $<
 	sh tests/cluster/build_libhdfs.sh $(@D)/*.tar.gz $(@D)
+	touch $@
+
+# Unpacking a Debian package needs no root.
+$(CLUSTER)/web-servers/.done:
+	rm -rf $(@D) && mkdir -p $(@D)
+	cd $(@D) && apt-get download -qq nginx apache2-bin $$(apt-cache depends apache2-bin | grep -oE 'libapr(util)?1(t64)?$$')
+	cd $(@D) && for package in *.deb; do dpkg-deb --extract $$package . && rm $$package; done
 	touch $@
 
 lock-cluster: ## Resolve the cluster tests' lock files again; needs uv

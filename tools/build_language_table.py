@@ -161,7 +161,7 @@ def letter_bonuses(runs: Counter[str], script: Kind) -> Iterator[Bonus]:
 
 
 def pair_table(every_bonus: list[Bonus]) -> NDArray[np.uint16]:
-    """Where too many runs want one slot, those worth more stay. A run of several languages has its best bonus."""
+    """Where runs compete for a slot, those worth more stay. A run of several languages has the bonus worth most."""
     best: dict[str, Bonus] = {}
     for bonus in sorted(every_bonus):
         best[bonus.run] = bonus

@@ -48,8 +48,10 @@ def count_garbled(values: pa.Array, decoded: DecodedColumn, is_text: bool) -> in
     """How many values are stored as mojibake that repair="all" would repair."""
     if decoded.options.repair != "decoded":
         return 0
-    outcomes = decode_column(values, replace(decoded.options, repair="all"), is_text=is_text).outcomes
-    repaired = values.take(np.flatnonzero((outcomes & Guess.REPAIRED != 0) & (outcomes != decoded.outcomes)))
+    is_ascii = pc.string_is_ascii(values.cast(pa.large_binary()).view(pa.large_string())).fill_null(True)
+    rows = np.flatnonzero(~is_ascii.to_numpy(zero_copy_only=False))
+    outcomes = decode_column(values.take(rows), replace(decoded.options, repair="all"), is_text=is_text).outcomes
+    repaired = values.take(rows[(outcomes & Guess.REPAIRED != 0) & (outcomes != decoded.outcomes[rows])])
     # A reference is no sign of damage: it may be meant, as in source code.
     has_reference = pc.match_substring_regex(repaired.cast(pa.large_binary()), r"&#|\\u")
     return len(repaired) - int(pc.sum(has_reference, min_count=0).as_py())

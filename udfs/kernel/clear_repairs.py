@@ -19,8 +19,8 @@ def repair_clear_text(tables: Tables, rules: Rules, text: Bytes, scratch: Scratc
     for at in range(len(text)):
         units[at], traits = text[at], traits | TRAITS[text[at]]
         may_be_lost |= at > 0 and text[at - 1] == 0xEF and text[at] == 0xBF  # The start of U+FFFD.
-    suspicion = suspicion_of(tables.misreadings, units)
-    if traits & NOT_SIMPLE or may_be_lost or suspicion == IMPOSSIBLE:
+    suspicion = IMPOSSIBLE if traits & NOT_SIMPLE or may_be_lost else suspicion_of(tables.misreadings, units)
+    if suspicion == IMPOSSIBLE:
         return UNCLEAR, 0
     if suspicion >= Suspicion.ASCII:
         return PLAIN, 0

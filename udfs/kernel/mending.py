@@ -1,5 +1,6 @@
 """Repairs a text that has no more escapes to remove. Returns an outcome and the number of bytes written."""
 
+from decant.udfs.kernel.addresses import is_delimiter
 from decant.udfs.kernel.buffers import BARE, UNICODE, Bytes, Scratch, Units, as_units, copy
 from decant.udfs.kernel.hooks import Seen, observe
 from decant.udfs.kernel.judgement import Verdict
@@ -19,9 +20,7 @@ from decant.udfs.kernel.syntax import (
     QUOTE,
     RAW,
     SLASH,
-    TRAITS,
     Context,
-    Trait,
     holds,
 )
 from decant.udfs.kernel.tables import Rules, Tables
@@ -54,7 +53,7 @@ def mend(
     outcome, size, start = PLAIN, 0, 0
     while start < len(text):
         end = start if in_address else len(text)
-        while end < len(text) and not TRAITS[text[end]] & Trait.DELIMITER:
+        while not is_delimiter(text, end):
             end += 1
         part, rest = text[start:end], output[size:]
         step, written = mend_part(tables, rules, part, deepest * in_address, takes_bare, scratch, rest)

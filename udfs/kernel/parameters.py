@@ -136,7 +136,7 @@ def ends_field(address: Bytes, at: int, in_url: bool, in_value: bool, has_escape
 
 def is_name(text: Bytes, start: int) -> bool:
     end = start
-    while end < len(text) and not traits_at(text, end) & Trait.DELIMITER:
+    while not is_delimiter(text, end):
         end += 1
     return end > start and byte_at(text, end) == EQUALS
 

@@ -9,6 +9,7 @@ from decant.udfs.kernel.buffers import Bytes, Scratch, Units, as_units, copy, ha
 from decant.udfs.kernel.characters import is_utf8, read_utf8
 from decant.udfs.kernel.clear_repairs import repair_clear_text
 from decant.udfs.kernel.hooks import Seen, inlined, observe
+from decant.udfs.kernel.json_text import NOT_JSON, json_depth
 from decant.udfs.kernel.layer import decode_layer, merge
 from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NO_ROOM, NULL, PLAIN, REASON_BITS, Guess, Reason
 from decant.udfs.kernel.parameters import find_parameter, may_hide_fields, string_with_parameter
@@ -63,7 +64,7 @@ def decode_parameter(
         if not has_room(size, draft, output):
             return NO_ROOM, size
         text, outer, layers = draft[: copy(output[:size], draft)], merge(rules, outer, step), layers - 1
-    if shape_of(text, True, scratch.units) >= Shape.JSON:
+    if json_depth(text, scratch.units) != NOT_JSON:
         text = draft[: copy(output[: string_with_parameter(rules, text, output)], draft)]
     start, end = find_parameter(rules, text)
     if start == NOWHERE:

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from decant.jobs.errors import UsageError
@@ -28,6 +29,8 @@ class Style(NamedTuple):
     null_value: str = ""
     header_line: int = 1
     keeps_empty: bool = False
+    skips_space: bool = False
+    padding: int = 0
 
     def under(self, text: TextOptions) -> "Style":
         """With the user's options on top."""
@@ -75,7 +78,7 @@ class Delimited(Parser):
     def complete(self, findings: Sequence[Found], read_names: NameReader) -> None:
         headers = [(header, path) for found in findings for header, path in found.items() if header]
         for number, (header, path) in enumerate(headers):
-            names = header_names(self.records(header, path)[0].fields, path, read_names)
+            names = header_names(self.unpadded(self.records(header, path)[0].fields), path, read_names)
             if not number:
                 self.names = names
             elif [name.casefold() for name in names] != [name.casefold() for name in self.names]:
@@ -93,6 +96,7 @@ class Delimited(Parser):
         spelling = Spelling.BACKSLASHED_QUOTES if self.text.backslash_escapes else Spelling.DOUBLED_QUOTES
         dialect = self.dialect(width, ord(style.quote) if style.quote else NO_QUOTE, spelling)
         dialect.keeps_empty, dialect.is_final = style.keeps_empty, is_final
+        dialect.skips_space, dialect.padding = style.skips_space, 0 if is_lenient else style.padding
         dialect.fills_missing |= is_lenient
         dialect.ignores_extra |= is_lenient
         null, headings = (b"", []) if is_lenient else (style.null_value.encode(), self.headings)
@@ -111,6 +115,10 @@ class Delimited(Parser):
                 zip(rows.starts.tolist(), rows.ends.tolist(), rows.field_counts.tolist(), values, strict=True)
             )
         ]
+
+    def unpadded(self, header: list[bytes]) -> list[bytes]:
+        named = len(list(dropwhile(b"".__eq__, reversed(header))))
+        return header[: max(named, len(header) - self.style.padding)]
 
     def below_title(self, chunk: bytes) -> bytes:
         above = max(self.style.header_line - 1, 0)

@@ -22,6 +22,9 @@ def lay_out(
         return False
     if not parser.text.delimiter and len(records[0].fields) <= 1:
         _suspect_delimiter(path, [data[start:end] for start, end, _ in records], style.delimiter)
+    if not parser.text.delimiter and style.header_line and _has_spaces(records):
+        parser.style = style._replace(skips_space=True)
+        records = parser.records(data, path, _RECORDS_LOOKED_AT)
     if not style.header_line:
         width = Counter(len(record.fields) for record in records).most_common(1)[0][0]
         parser.names = declared or [f"_c{index}" for index in range(max(width, 1))]
@@ -29,10 +32,19 @@ def lay_out(
     if likelier := _likelier_header(records, columns, read_names):
         line = style.header_line + data.count(line_end, 0, likelier.start)
         raise UsageError(f"{path} seems to have a title above its header: pass --header-line {line}.")
-    parser.names = header_names(records[0].fields, path, read_names)
+    # A last column without a name or any values comes from a delimiter at the end of each line.
+    filled = max((place for record in records for place, field in enumerate(record.fields, 1) if field), default=1)
+    parser.style = parser.style._replace(padding=max(len(records[0].fields) - filled, 0))
+    parser.names = header_names(parser.unpadded(records[0].fields), path, read_names)
     title = head[: len(head) - len(data)]
     parser.headings = [title[start:end] for start, end, _ in parser.records(title, path, _RECORDS_LOOKED_AT)]
     return True
+
+
+def _has_spaces(records: list[Record]) -> bool:
+    """Whether a space follows every delimiter, in the header and below it."""
+    later = [field for record in records for field in record.fields[1:] if field]
+    return len(records[0].fields) > 1 and bool(later) and all(field.startswith(b" ") for field in later)
 
 
 def _suspect_delimiter(path: str, lines: list[bytes], delimiter: str) -> None:

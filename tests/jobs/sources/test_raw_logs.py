@@ -37,6 +37,8 @@ def malformed(rejected):
 
 VARIANTS = {
     "BOM, CRLF and empty rows": (codecs.BOM_UTF8 + ("\r\n,,\r\n\r\n".join(LINES)).encode(), []),
+    "a space after each comma": (CSV.replace(",", ", ").replace(",  ", ", "), []),
+    "a comma at the end of each line": (CSV.replace("\n", ",\n"), []),
     "old Mac line ends": (CSV.replace("\n", "\r"), []),
     "GBK": (CSV.encode("gbk"), []),
     "GBK, declared": (CSV.encode("gbk"), ["--encoding", "GBK"]),
@@ -134,6 +136,11 @@ def test_a_wrong_quote_costs_only_its_own_line(clean):
     assert [row["item"] for row in good] == ["two\r\nlines", '5" disk', 'TV 55"', "b"]
     assert set(malformed(rejected)) == {b'a,"2', b'"a\\"b",3', b'"never,6'}
     assert clean('item,id\n"a,1\n', "--quote", "")[0] == [{"item": '"a', "id": "1"}]
+
+
+def test_a_value_under_a_header_cell_without_a_name_is_never_dropped(clean):
+    assert clean("id,item,\n1,a,b\n")[0] == [{"id": "1", "item": "a", "_c2": "b"}]
+    assert list(malformed(clean("id,item,\n" + "1,a,\n" * 60 + "2,a,b\n")[1])) == [b"2,a,b"]
 
 
 def test_a_line_break_in_a_header_cell_under_a_title(clean):

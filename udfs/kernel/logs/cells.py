@@ -53,6 +53,8 @@ class Dialect(Structure):
     ignores_extra: bool
     keeps_empty: bool  # An empty field is a string, and a line of them is a row.
     is_final: bool  # No more data follows.
+    skips_space: bool  # After a delimiter.
+    padding: int  # How many empty fields may follow the last one.
 
 
 @record

@@ -26,7 +26,7 @@ from decant.udfs.kernel.logs.lines import (
     stands_at,
     without_return,
 )
-from decant.udfs.kernel.syntax import BACKSLASH, Trait, byte_at, traits_at
+from decant.udfs.kernel.syntax import BACKSLASH, SPACE, Trait, byte_at, traits_at
 from decant.udfs.options import MAX_RECORD_BYTES
 
 
@@ -58,7 +58,7 @@ def split_delimited(
 @inlined
 def split_record(dialect: Dialect, marks: Punctuation, data: Bytes, at: int, row: Offsets) -> tuple[int, int, int]:
     """The record's end, or the start of a field with a wrong quote; the number of fields; and a problem."""
-    count = 0
+    count = filled = 0
     while True:
         start, spelling, is_quoted = at, 0, byte_at(data, at) == dialect.quote
         if is_quoted:
@@ -76,9 +76,11 @@ def split_record(dialect: Dialect, marks: Punctuation, data: Bytes, at: int, row
             is_null = is_same(data[start:stop], marks.null) if stop > start else not (is_quoted or dialect.keeps_empty)
             row[count] = NULL if is_null else cell(start, stop - start, spelling)
         count += 1
+        filled = count if stop > start else filled
         if ends_line(dialect, data, end):
-            return end, count, Problem.NONE
+            return end, len(row) if filled <= len(row) < count <= len(row) + dialect.padding else count, Problem.NONE
         at = end + len(marks.delimiter)
+        at += dialect.skips_space and byte_at(data, at) == SPACE
 
 
 def ends_line(dialect: Dialect, data: Bytes, at: int) -> bool:

@@ -28,6 +28,7 @@ _SCHEMA, _ROW_GROUPS, _NOTES, _CREATED_BY = 2, 4, 5, 6  # FileMetaData
 _TYPE, _LENGTH, _CHILDREN, _LOGICAL = 1, 2, 5, 10  # SchemaElement
 _TYPE_FIELDS = (_TYPE, _LENGTH, 6, 7, 8, _LOGICAL)  # Also the converted type, the scale and the precision.
 _CHUNKS, _CHUNK_METADATA, _COLUMN_INDEX, _STATISTICS = 1, 3, (6, 7), 12  # RowGroup, ColumnChunk, ColumnMetaData
+_VALUES, _NULLS, _MOST, _LEAST = 5, 3, 5, 6  # ColumnMetaData, Statistics
 _INT96, _FIXED = 3, 7
 _FIRST_NEW_ANNOTATION = 15  # From FLOAT16 on, older versions of pyarrow refuse the file.
 _WRITTEN_BY_PYARROW = ("NONE", "STRING", "INT", "DATE", "TIME", "TIMESTAMP", "UNKNOWN")
@@ -120,6 +121,21 @@ class Footer:
         plain = self.plain_metadata(leaves).schema.to_arrow_schema().remove_metadata()
         notes, created_by = self.metadata.metadata or {}, self.metadata.created_by
         return StoredTypes(leaves, schema.remove_metadata(), plain, notes, created_by, has_new_groups)
+
+    @cached_property
+    def bounds(self) -> list[list[tuple[bytes, bytes] | None]]:
+        """For each leaf, its least and greatest value in each row group that has any. None if one is not noted.
+
+        Writers leave out a long one, which older versions of pyarrow then report as empty.
+        """
+        found: list[list[tuple[bytes, bytes] | None]] = [[] for _ in self._leaves]
+        for group in read_struct(BytesIO(self._content))[_ROW_GROUPS][1][1]:
+            for ends, chunk in zip(found, group[_CHUNKS][1][1], strict=True):
+                metadata = chunk[_CHUNK_METADATA][1]
+                noted = {number: value for number, (_, value) in metadata.get(_STATISTICS, (STRUCT, {}))[1].items()}
+                if noted.get(_NULLS) != metadata[_VALUES][1]:
+                    ends.append((noted[_LEAST], noted[_MOST]) if {_LEAST, _MOST} <= noted.keys() else None)
+        return found
 
     def plain_metadata(self, leaves: Mapping[LeafPath, Leaf]) -> pq.FileMetaData:
         """For reading: the footer without the types that pyarrow could not write again, and without Arrow's own."""

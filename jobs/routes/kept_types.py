@@ -19,7 +19,7 @@ from decant.jobs.storage.surveys import MEANINGFUL_NOTES
 
 def keeps_types(source: Source, staging: Staging) -> bool:
     purpose = staging.format.purpose
-    is_like_input = purpose is Purpose.FOLDER or (purpose is Purpose.TABLE and source.is_table)
+    is_like_input = purpose is Purpose.FOLDER or (purpose is Purpose.TABLE and source.is_table and not source.has_log)
     return is_like_input and source.format == staging.format.name == "parquet"
 
 

@@ -45,6 +45,7 @@ class Source:
     places: set[str] = field(default_factory=set)  # Where else than under `name` the data lies.
     is_table: bool = False
     is_raw_log: bool = False
+    has_log: bool = False  # A Delta or Iceberg table, read by its files.
 
     @property
     def files(self) -> list[DataFile]:

@@ -14,6 +14,7 @@ from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from decant.jobs.storage.field_ids import Layout
 from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.schemas import conformed, named, storable, without
 from decant.jobs.storage.store import file_uri, parent_of
@@ -32,7 +33,9 @@ class Purpose(Enum):
 
     FOLDER = auto()  # As the input does.
     TABLE = auto()  # As Spark would for this table, unless the input is a table too.
-    REWRITE = auto()  # In any way that Spark can read, since it writes the rows once more.
+    REWRITE = (
+        auto()
+    )  # In any way that Spark can read, since it writes the rows once more unless the table can take them.
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class FileFormat:
     name: str
     purpose: Purpose = Purpose.FOLDER
     options: Mapping[str, str] = field(default_factory=dict)  # For the writer, such as a table's compression.
+    layout: Layout | None = None  # A route that ignores it only makes Spark write the rows once more.
 
 
 def load_files(reader: DataFrameReader, paths: Iterable[str]) -> DataFrame:

@@ -18,6 +18,7 @@ from decant.jobs.rows.nested import open_leaves
 from decant.jobs.rows.targets import Target
 from decant.jobs.sources.source import Part, Source
 from decant.jobs.storage.arrow_stores import ArrowStore, UnsuitableError, arrow_store
+from decant.jobs.storage.field_ids import laid_out
 from decant.jobs.storage.footers import INT96_LEAF, Leaf, StoredTypes, leaves_of, with_leaves
 from decant.jobs.storage.frames import Purpose
 from decant.jobs.storage.run_ids import started_at
@@ -51,7 +52,7 @@ def conversion_for(store: Store, reader: ArrowStore, job: Job, part: Part) -> Co
     def writing(staging: Staging, columns: T.StructType, examples: dict[str, pa.Array]) -> Writing:
         fields = [_holding(reading.schema, name, examples[name], targets) for name in columns.names]
         notes = new_notes(types.notes, columns, is_quarantine=staging is job.quarantine)
-        written = pa.schema(fields), replace(types, notes=notes), _compression(store, staging)
+        written = laid_out(fields, staging.format.layout), replace(types, notes=notes), _compression(store, staging)
         return Writing(arrow_store(store, staging.folder), staging.folder, *written)
 
     # Columns without rows show which types the tasks will have.

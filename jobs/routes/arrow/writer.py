@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from decant.jobs.storage.arrow_stores import ArrowStore
+from decant.jobs.storage.field_ids import with_partition_values
 from decant.jobs.storage.footers import Footer, StoredTypes
 from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.partitions import Partition
@@ -45,7 +46,7 @@ class PartitionWriter(ExitStack):
     def write(self, columns: dict[str, pa.Array], without: np.ndarray | None = None) -> None:
         """Write all rows but those at the ascending positions `without`."""
         schema = self._writing.schema
-        batch = pa.RecordBatch.from_arrays([columns[name] for name in schema.names], schema=schema)
+        batch = pa.RecordBatch.from_arrays(with_partition_values(columns, schema, self._partition), schema=schema)
         left_out = [] if without is None else without.tolist()
         if len(left_out) > _MOST_SLICES:
             parts = [batch.take(np.delete(np.arange(batch.num_rows), left_out))]

@@ -19,7 +19,8 @@ from tests.support import BIG5, BIG5_TEXT, CUT, GBK, TEXT, data_files, rows, wri
 
 DAYS = (1, 2, 3)
 DECODED = {GBK: TEXT, "plain": "plain"}
-STEPS = [(Store, "write"), (Store, "rename"), (Store, "delete"), (snapshots, "overwrite"), (Metastore, "settle")]
+STEPS = [(Store, "write"), (Store, "rename"), (Store, "delete"), (Metastore, "settle")]
+STEPS += [(snapshots, "overwrite"), (snapshots, "swap_files")]
 
 
 class Row(NamedTuple):

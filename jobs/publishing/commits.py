@@ -1,27 +1,33 @@
 """A Delta or Iceberg table as the output or the quarantine. Its history says which run wrote each partition."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from msgspec import structs
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from decant.jobs.errors import UsageError
-from decant.jobs.publishing.destination import Change, Destination, Existing
-from decant.jobs.publishing.plan import Commit, Plan
+from decant.jobs.publishing.adoption import adopted
+from decant.jobs.publishing.destination import STATE_FOLDER, Change, Destination, Existing
+from decant.jobs.publishing.plan import Adoption, Commit, Plan
 from decant.jobs.publishing.records import RunRecord, Side
+from decant.jobs.publishing.row_scan import Scan, row_sum, scan
 from decant.jobs.publishing.table_fit import table_part
 from decant.jobs.sources.source import Part
 from decant.jobs.storage import snapshots
 from decant.jobs.storage.catalog import Table, by_partition
+from decant.jobs.storage.field_ids import FieldPath, Layout, fresh_ids
 from decant.jobs.storage.frames import FileFormat, Purpose
+from decant.jobs.storage.iceberg_log import IcebergLog
+from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.partitions import Partition
-from decant.jobs.storage.schemas import DECLARED_TYPE, named, storable
+from decant.jobs.storage.schemas import only, storable
 from decant.jobs.storage.snapshots import Effect, Snapshot
 from decant.jobs.storage.store import Store
+from decant.jobs.storage.table_log import TableLog
 
-_DELTA_CHECK = "delta.constraints."
+_ONE_TASK_BYTES = 16 << 20  # Up to here, a shuffle takes longer than reading the files in one task.
 _NO_ROWS, _MIXED = "0 0", ""  # Checksums. The second is for a partition that also has someone else's rows.
 
 
@@ -33,20 +39,32 @@ class CommitDestination(Destination):
         self.table, self.provider = table, provider
         self._seen: int | None = None
         if table.is_present and table.facts.location:
-            self.places.add(store.qualified(table.facts.location))
+            self.places.add(location := store.qualified(table.facts.location))
+            if self._log_if_it_takes_files():
+                # Beside the files, so that moving them in is a rename, and they inherit the table's ACL and encryption.
+                self.workspace = f"{location}/{STATE_FOLDER}"
 
     def file_format(self, record: RunRecord, source_format: str) -> FileFormat:
+        if self.provider == "iceberg" and not self.table.is_present:
+            return _iceberg_format(fresh_ids(record.schema), record.schema, record.decoding.partition_columns, "zstd")
+        if self.provider == "iceberg" and isinstance(log := self._log_if_it_takes_files(), IcebergLog):
+            ids = {path: field.id for path, field in log.fields.items()}
+            codec = log.properties.get("write.parquet.compression-codec", "gzip")
+            return _iceberg_format(ids, log.schema, log.partition_columns, codec)
         return FileFormat("parquet", Purpose.REWRITE)
 
     def existing(self, scope: Partition) -> list[Existing]:
-        if not (history := snapshots.history(self.table) if self.table.is_present else []):
+        log = self.table.log() if self.table.is_present else None
+        if not (history := snapshots.history(self._store, self.table, log) if self.table.is_present else []):
             return []
         self._seen = history[0].id
         owners = {key: owner for key, owner in self._owners(history).items() if scope.contains(key)}
         doubtful = [key for key, (_, effect) in owners.items() if effect is not Effect.NONE]
-        rows, columns = snapshots.rows_at(self.table, self._seen), self.table.facts.partition_columns
-        filled = {self.key(key) for key in by_partition(rows.where(self.table.within([scope])), columns)}
-        sums = by_partition(rows.where(self.table.within(doubtful)), columns, self._row_sum()) if doubtful else {}
+        if (files := snapshots.files_in(self._store, log, [scope])) is not None and log and log.version == self._seen:
+            filled = {file.partition for file in files}
+        else:
+            filled = set(map(self.key, self._measured([scope])))
+        sums = self._measured(doubtful, F.expr(row_sum(self.table.facts.schema))) if doubtful else {}
         checksums = {self.key(key): _checksum(*values) for key, values in sums.items()}
         found = [Existing(key, self._label(key)) for key in filled - owners.keys()]
         for key, (record, effect) in owners.items():
@@ -73,7 +91,7 @@ class CommitDestination(Destination):
         commit = Commit(
             self.name, record.run_id, self._seen, next(folders), next(folders), files, record.schema.json(), columns
         )
-        written |= self._checked(commit) if files else {}
+        written |= self._inspected(commit, change.staged.files) if replaced or extended else {}
         for key, one in extended.items():
             before = _recorded_checksum(one.record, key) if one.record and not one.is_altered else _MIXED
             written[key] = _added(before, written[key])
@@ -107,41 +125,39 @@ class CommitDestination(Destination):
             for folder in record.checksums or record.row_counts
         }
 
-    def _checked(self, commit: Commit) -> dict[Partition, str]:
-        """The new rows' checksums. The same pass finds a constraint that would stop the publish half way."""
-        facts = self.table.facts
-        rules = {
-            f"{field.name} NOT NULL": named(field.name).isNotNull() for field in facts.schema if not field.nullable
-        }
-        # The table's own SQL. Unlike standard SQL, Delta takes a null result for a failure.
-        rules |= {
-            f"CHECK ({sql})": F.expr(sql) for key, sql in facts.properties.items() if key.startswith(_DELTA_CHECK)
-        }
-        verdicts = [F.min(holds.eqNullSafe(True)) for holds in rules.values()]
-        groups = by_partition(commit.new_rows(self.table), facts.partition_columns, self._row_sum(), *verdicts)
-        for index, rule in enumerate(rules, start=2):
-            if not all(group[index] for group in groups.values()):
-                raise UsageError(
-                    f"Some rows break the constraint {rule} of {self.name}. Mend them, or drop the constraint."
-                )
-        return {self.key(key): _checksum(*group[:2]) for key, group in groups.items()}
+    def _inspected(self, commit: Commit, files: Sequence[DataFile]) -> dict[Partition, str]:
+        """The new rows' checksums. Where the table can take their files as they are, the commit is told so."""
+        log, found = None if commit.extended else self._log_if_it_takes_files(), Scan()
+        if log and log.schema != self.table.facts.schema:  # Altered during the run, so the scan would check too little.
+            log = None
+        if files:
+            rows = commit.new_rows(self.table, {})
+            rows = rows.coalesce(1) if 0 < sum(file.entry.size for file in files) < _ONE_TASK_BYTES else rows
+            found = scan(self.table, rows, with_bounds=log is not None and self.provider == "delta")
+        if log and (new := adopted(self._store, log, files, found, commit.run_id)) is not None:
+            commit.adoption = Adoption(log.definition, new)
+        return {key: _checksum(*values) for key, values in found.sums.items()}
 
-    def _row_sum(self) -> Column:
-        def hashable(field: T.StructField) -> Column:
-            if field.metadata.get(DECLARED_TYPE, "").startswith("char"):
-                return F.rtrim(named(field.name))
-            is_simple = isinstance(field.dataType, T.AtomicType) and field.dataType.typeName() != "variant"
-            return named(field.name) if is_simple else named(field.name).cast("string")
+    def _log_if_it_takes_files(self) -> TableLog | None:
+        return log if (log := self.table.log()) and log.takes_files else None
 
-        fields = sorted(self.table.facts.schema, key=lambda field: field.name.lower())
-        return F.sum(F.shiftrightunsigned(F.xxhash64(*map(hashable, fields)), 40))
+    def _measured(self, partitions: Sequence[Partition], *aggregates: Column) -> dict[Partition, Any]:
+        rows = snapshots.rows_at(self.table, self._seen).where(self.table.within(partitions))
+        return by_partition(rows, self.table.facts.partition_columns, *aggregates)
 
     def _label(self, partition: Partition) -> str:
         return f"{self.name} {partition}".strip()
 
 
-def _checksum(rows: int, row_sum: int) -> str:
-    return f"{rows} {row_sum}"
+def _iceberg_format(
+    ids: Mapping[FieldPath, int | None], schema: T.StructType, partition_columns: Sequence[str], codec: str
+) -> FileFormat:
+    types = {field.name: field.dataType.simpleString() for field in only(schema, partition_columns)}
+    return FileFormat("parquet", Purpose.REWRITE, {"compression": codec}, Layout(ids, types))
+
+
+def _checksum(rows: int, total: int) -> str:
+    return f"{rows} {total}"
 
 
 def _recorded_checksum(record: RunRecord, partition: Partition) -> str:

@@ -24,7 +24,7 @@ def table_destination(store: Store, table: Table, state: str, provider: str) -> 
         provider = table.facts.provider
         check_storage(store, table)
     else:
-        table.neighbours()  # Fails now, rather than at the end of the run, if the database is missing.
+        table.check_database()  # Fails now, rather than at the end of the run, if the database is missing.
         provider = "iceberg" if table.is_in_iceberg_catalog() else provider
     return (
         CommitDestination(store, table, state, provider)

@@ -4,6 +4,9 @@ Each step is safe to repeat and to race, because every file has a name of its ow
 """
 
 import json
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import msgspec
 from pyspark.sql import DataFrame
@@ -13,17 +16,29 @@ from decant.jobs.errors import ConflictError, DecantError
 from decant.jobs.publishing.records import FORMAT_VERSION
 from decant.jobs.storage import snapshots
 from decant.jobs.storage.catalog import Table
-from decant.jobs.storage.frames import read_staged
+from decant.jobs.storage.frames import FILE_NAME, read_files, read_staged, with_partition_columns
 from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.metastore import Metastore
 from decant.jobs.storage.partitions import Partition
-from decant.jobs.storage.schemas import conformed
+from decant.jobs.storage.schemas import conformed, only, without
 from decant.jobs.storage.store import Entry, Store, is_hidden, parent_of
+from decant.jobs.storage.table_log import FILES_AT_ONCE, NewFile
 
 
 class Move(msgspec.Struct):
     source: str
     destination: str
+
+
+class Adoption(msgspec.Struct):
+    """Staged files that a table takes as they are.
+
+    Once in its folder they are never deleted, since a commit whose history has expired may name them. If none does,
+    the format's own vacuum clears them, like those of any failed write.
+    """
+
+    definition: str  # The table's, when the files were found to fit it.
+    files: dict[str, NewFile]  # By staged path.
 
 
 class Commit(msgspec.Struct):
@@ -37,32 +52,68 @@ class Commit(msgspec.Struct):
     files: dict[str, str]  # The staged Parquet files, with their partitions.
     schema: str
     partition_columns: list[str]
+    adoption: Adoption | None = None  # Otherwise Spark writes the rows once more.
 
-    def new_rows(self, table: Table) -> DataFrame:
-        schema = T.StructType.fromJson(json.loads(self.schema))
-        files = [DataFile(Entry(path, False, 0, 0), Partition(folder)) for path, folder in self.files.items()]
-        return conformed(read_staged(table.spark, files, schema, self.partition_columns), schema, table.facts.schema)
+    def new_rows(self, table: Table, moved: Mapping[str, str]) -> DataFrame:
+        """In the table's types, and with FILE_NAME if there are any. `moved` has the files that have left staging."""
+        schema, wanted = T.StructType.fromJson(json.loads(self.schema)), table.facts.schema
+        files = [DataFile(Entry(moved.get(p, p), False, 0, 0), Partition(folder)) for p, folder in self.files.items()]
+        if not files:
+            return read_staged(table.spark, files, wanted, self.partition_columns)
+        stored = without(schema, self.partition_columns)
+        rows = read_files(table.spark, "parquet", [file.path for file in files], stored, stored)
+        rows = with_partition_columns(rows, files, only(schema, self.partition_columns).fields)
+        return rows if schema.simpleString() == wanted.simpleString() else conformed(rows, schema, wanted)
 
-    def has_landed(self, table: Table) -> bool:
-        return table.is_present and any(snapshot.run_id == self.run_id for snapshot in snapshots.history(table))
+    def has_landed(self, store: Store, table: Table) -> bool:
+        history = snapshots.history(store, table, table.log()) if table.is_present else []
+        return any(snapshot.run_id == self.run_id for snapshot in history)
 
-    def check(self, table: Table) -> None:
+    def check(self, store: Store, table: Table) -> None:
         partitions = list(map(Partition, self.replaced + self.extended))
-        if not table.is_present or snapshots.has_changed(table, self.seen_snapshot, partitions):
+        if not table.is_present or snapshots.has_changed(store, table, table.log(), self.seen_snapshot, partitions):
             raise ConflictError(table.label)
 
-    def land(self, table: Table) -> None:
-        rows = self.new_rows(table)
+    def land(self, store: Store, table: Table) -> None:
+        if self.adoption:
+            # Whatever goes wrong, the rewrite is safe to try: it too lands only on the rows that the run saw.
+            with suppress(Exception):
+                if self._adopt(store, table, self.adoption):
+                    return
+        try:
+            if self.adoption:
+                self.check(store, table)
+            self._rewrite(store, table)
+        except Exception:
+            if not self.has_landed(store, table):  # A newer run may have finished this publish.
+                self.check(store, table)
+                raise
+
+    def _adopt(self, store: Store, table: Table, adoption: Adoption) -> bool:
+        for folder in {parent_of(new.path) for new in adoption.files.values()}:
+            store.make_folder(folder)
+
+        def moved_in(path: str) -> tuple[NewFile, Entry]:
+            _move(store, Move(path, (new := adoption.files[path]).path))
+            if not (entry := store.entry(new.path)):
+                raise ConflictError(table.label)
+            return new, entry
+
+        with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+            files, partitions = list(pool.map(moved_in, adoption.files)), list(map(Partition, self.replaced))
+        return snapshots.swap_files(
+            store, table, adoption.definition, files, partitions, self.seen_snapshot, self.run_id
+        )
+
+    def _rewrite(self, store: Store, table: Table) -> None:
+        adopted = self.adoption.files if self.adoption else {}
+        moved = {path: new.path for path, new in adopted.items() if not store.exists(path)}
+        if not all(map(store.exists, moved.values())):  # A vacuum has cleared them since the run was killed.
+            raise ConflictError(table.label)
+        rows = self.new_rows(table, moved).drop(FILE_NAME)
         if extended := list(map(Partition, self.extended)):  # An append could not be made to depend on the snapshot.
             rows = rows.unionByName(snapshots.rows_at(table, self.seen_snapshot).where(table.within(extended)))
-        try:
-            snapshots.overwrite(
-                table, rows, [*map(Partition, self.replaced), *extended], self.seen_snapshot, self.run_id
-            )
-        except Exception:
-            if not self.has_landed(table):  # A newer run may have finished this publish.
-                self.check(table)
-                raise
+        snapshots.overwrite(table, rows, [*map(Partition, self.replaced), *extended], self.seen_snapshot, self.run_id)
 
 
 class Registration(msgspec.Struct):
@@ -104,17 +155,19 @@ def bring_in(plan: Plan, store: Store) -> None:
     try:
         _check_files(plan, store)
         for commit, table in commits:
-            commit.check(table)
+            commit.check(store, table)
         _move_in(plan, store)
     except ConflictError:
         # A commit cannot be taken back. One that has landed came after the moves, and the rest must follow it.
-        if (waiting := [(commit, table) for commit, table in commits if not commit.has_landed(table)]) == commits:
+        if (
+            waiting := [(commit, table) for commit, table in commits if not commit.has_landed(store, table)]
+        ) == commits:
             raise
     for commit, table in waiting:
         try:
-            commit.land(table)
+            commit.land(store, table)
         except ConflictError:
-            if not any(other.has_landed(its_table) for other, its_table in commits):
+            if not any(other.has_landed(store, its_table) for other, its_table in commits):
                 raise
             raise DecantError(
                 f"{table.label} changed while the other table was being published. "
@@ -163,12 +216,16 @@ def _move_in(plan: Plan, store: Store) -> None:
     for folder in dict.fromkeys(parent_of(move.destination) for move in plan.moves):
         store.make_folder(folder)
     for move in plan.moves:
-        if store.rename(move.source, move.destination):
-            continue
-        source, destination = store.entry(move.source), store.entry(move.destination)
-        if not source and not destination:
-            raise ConflictError(parent_of(move.destination))
-        if source and (not destination or source.size != destination.size):
-            raise DecantError(f"Cannot move {move.source} to {move.destination}. Check that its store has room.")
-        # Another run got there first, or an object store copied the file and was stopped before deleting it.
-        store.delete(move.source)
+        _move(store, move)
+
+
+def _move(store: Store, move: Move) -> None:
+    if store.rename(move.source, move.destination):
+        return
+    source, destination = store.entry(move.source), store.entry(move.destination)
+    if not source and not destination:
+        raise ConflictError(parent_of(move.destination))
+    if source and (not destination or source.size != destination.size):
+        raise DecantError(f"Cannot move {move.source} to {move.destination}. Check that its store has room.")
+    # Another run got there first, or an object store copied the file and was stopped before deleting it.
+    store.delete(move.source)

@@ -1,6 +1,7 @@
 """A catalog table as the input."""
 
 import re
+from dataclasses import replace
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -9,13 +10,16 @@ from pyspark.sql import types as T
 from decant.jobs.errors import UsageError
 from decant.jobs.sources.columnar import columnar_parts
 from decant.jobs.sources.source import Part, Source, partitions_of
-from decant.jobs.storage.catalog import Table, by_partition
+from decant.jobs.storage import snapshots
+from decant.jobs.storage.catalog import COMMITTING, Table, by_partition
 from decant.jobs.storage.frames import FILE_NAME
+from decant.jobs.storage.iceberg_log import IcebergLog
 from decant.jobs.storage.listing import DataFile, refuse_table_folder
 from decant.jobs.storage.metastore import Metastore
 from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.schemas import named, retyped, without
-from decant.jobs.storage.store import Store
+from decant.jobs.storage.store import Store, is_hidden, parent_of
+from decant.jobs.storage.table_log import JVM_FAILURES
 
 _FILE_PROVIDERS = ("hive", "parquet", "orc", "avro", "csv", "json", "text")
 # A table's own options would otherwise let Spark skip a bad file without a word.
@@ -26,6 +30,8 @@ def table_source(store: Store, table: Table, scope: Partition) -> Source:
     """Parquet and ORC tables are read by their files, which finds rows in folders that Spark's reader skips."""
     facts = table.facts
     source = Source(table.label, facts.format, retyped(facts.schema), facts.partition_columns, [], [], is_table=True)
+    if facts.provider in COMMITTING and (by_files := _by_its_log(store, table, scope, source)):
+        return by_files
     files: list[DataFile] = []
     # Spark reads a streaming sink by its log, which leaves out the files of failed batches.
     if facts.provider in _FILE_PROVIDERS and not store.exists(f"{store.qualified(facts.location)}/_spark_metadata"):
@@ -60,6 +66,41 @@ def frame_part(table: Table, rows: DataFrame) -> Part:
     ]
     origin = F.input_file_name() if table.facts.provider else F.lit(table.label)
     return Part(schema, frame=rows.select(*columns, origin.alias(FILE_NAME)))
+
+
+def _by_its_log(store: Store, table: Table, scope: Partition, source: Source) -> Source | None:
+    """A Delta or Iceberg table as the files of its current snapshot, if they are Parquet that means what it holds."""
+    log, facts = table.log(), table.facts
+    if not log or retyped(log.schema).simpleString() != source.schema.simpleString():
+        return None
+    if log.partition_columns != facts.partition_columns or not (files := snapshots.files_in(store, log, [scope])):
+        return None
+    if not _reads_as_folders(store, files):
+        return None
+    try:
+        parts = columnar_parts(store, "parquet", files, without(source.schema, facts.partition_columns))
+    except (UsageError, OSError, *JVM_FAILURES):  # The format's own reader may manage, and otherwise says why not.
+        return None
+    if not all(part.types and not part.types.has_new_groups and log.means_what_it_holds(part.types) for part in parts):
+        return None
+    for cohort in (part.cohort for part in parts):
+        assert cohort and cohort.types  # A new file must not describe itself by the schema of this table.
+        cohort.types = replace(
+            cohort.types, notes={k: v for k, v in cohort.types.notes.items() if k != b"iceberg.schema"}
+        )
+    is_hiding = isinstance(log, IcebergLog) and log.has_hidden_partitions
+    partitions = _partitions(table, table.rows().where(table.within([scope]))) if is_hiding else partitions_of(files)
+    return replace(source, format="parquet", parts=parts, partitions=partitions, has_log=True)
+
+
+def _reads_as_folders(store: Store, files: list[DataFile]) -> bool:
+    """Whether both routes would read these files as the format's own reader does. A folder gives the partition."""
+    return (
+        len({file.path for file in files}) == len(files)
+        and len({parent_of(file.path) for file in files}) == len({(parent_of(f.path), f.partition) for f in files})
+        and not any(is_hidden(file.entry.name) or ":" in file.entry.name for file in files)
+        and store.spark.conf.get("spark.sql.parquet.datetimeRebaseModeInRead") == "CORRECTED"
+    )
 
 
 def _partitions(table: Table, rows: DataFrame) -> list[Partition]:

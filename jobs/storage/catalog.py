@@ -1,18 +1,23 @@
 """A catalog table: its name, what the catalog says about it, and its rows."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from decant.jobs.errors import UsageError
+from decant.jobs.storage.delta_log import open_delta
+from decant.jobs.storage.iceberg_log import open_iceberg
 from decant.jobs.storage.partitions import NULL_VALUE, Partition
-from decant.jobs.storage.schemas import leaf_types, named, quoted
+from decant.jobs.storage.schemas import leaf_types, named, quoted, retyped
+from decant.jobs.storage.table_log import TableLog, has_only_comments, within
 from decant.udfs.suggest import did_you_mean
 
 PREFIX = "table:"
@@ -23,6 +28,13 @@ _HIVE_FORMATS = {"ParquetHiveSerDe": "parquet", "OrcSerde": "orc", "AvroSerDe": 
 _HARMLESS_OPTIONS = re.compile(
     r"compression|mergeschema|path|serialization\.format|partitionoverwritemode|maxrecordsperfile|ignore\w+files"
     r"|(parquet|orc)\.(compress|bloom|block|page|stripe).*"
+)
+# These leave Hive and Spark tables to Spark's own catalog.
+_DELEGATING_CATALOGS = (
+    "",
+    "builtin",
+    "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "org.apache.iceberg.spark.SparkSessionCatalog",
 )
 _DELTA_NEEDS_MAPPING = re.compile(r"[ ,;{}()\n\t=]")  # In a column's name.
 
@@ -57,7 +69,9 @@ class Table:
         parts = [p[1:-1].replace("``", "`") if p[0] == "`" else p.lower() for p in re.findall(_NAME_PART, name)]
         if len(parts) == 1:
             parts.insert(0, spark.catalog.currentDatabase())
-        self.parts = parts[1:] if parts[0] == spark.catalog.currentCatalog() and len(parts) > 2 else parts
+        current = spark.catalog.currentCatalog()
+        self.parts = parts[1:] if parts[0] == current and len(parts) > 2 else parts
+        self._catalog_name = self.parts[0] if len(self.parts) > 2 else current
         self.spark = spark
         self.sql_name, self.sql_database = (".".join(map(quoted, names)) for names in (self.parts, self.parts[:-1]))
         self.name = ".".join(part if re.fullmatch(r"[a-z0-9_]+", part) else quoted(part) for part in self.parts)
@@ -65,7 +79,28 @@ class Table:
 
     @cached_property
     def is_present(self) -> bool:
-        return self.spark.catalog.tableExists(self.sql_name)
+        return self.entry is not None or self.spark.catalog.tableExists(self.sql_name)
+
+    @cached_property
+    def entry(self) -> Any:
+        """Spark's CatalogTable, if the table is in the metastore. One call gives all that DESCRIBE and SHOW would."""
+        if not self._is_in_metastore:
+            return None
+        catalog, identifier = self.in_session_catalog()
+        try:
+            return catalog.getTableMetadata(identifier)
+        except AnalysisException:
+            return None
+
+    def log(self) -> TableLog | None:
+        """A Delta or Iceberg table as it is now, if its format's classes are there and Decant understands it."""
+        if self.entry is not None and _provider(self.entry) == "delta":
+            return open_delta(self.spark, self.entry)
+        return open_iceberg(self.spark, self.sql_name, self.parts[-1]) if "iceberg" in self._catalog_class else None
+
+    def check_database(self) -> None:
+        if not (self._is_in_metastore and self.in_session_catalog()[0].databaseExists(self.parts[0])):
+            self.neighbours()
 
     def neighbours(self) -> list[str]:
         """The tables in the same database, which must exist."""
@@ -74,8 +109,7 @@ class Table:
 
     def is_in_iceberg_catalog(self) -> bool:
         """Such a catalog makes Iceberg tables, whatever provider is asked for."""
-        catalog = self.parts[0] if len(self.parts) > 2 else self.spark.catalog.currentCatalog()
-        return str(self.spark.conf.get(f"spark.sql.catalog.{catalog}", "")).endswith("iceberg.spark.SparkCatalog")
+        return self._catalog_class.endswith("iceberg.spark.SparkCatalog")
 
     def rows(self, **options: str) -> DataFrame:
         """The rows as they are now: Spark would otherwise use the files that it listed earlier."""
@@ -94,14 +128,7 @@ class Table:
         return typed
 
     def within(self, partitions: Sequence[Partition]) -> Column:
-        """The rows in any of the partitions. Typed comparisons let the catalog prune."""
-        if len(partitions) > 1:  # Halving keeps the expression shallow.
-            return self.within(partitions[::2]) | self.within(partitions[1::2])
-        condition = F.lit(True)
-        for field in (field for field in self.facts.schema if field.name in partitions[0]):
-            value, column = partitions[0].value(field.name), named(field.name)
-            condition &= column.isNull() if value is None else column == F.lit(value).cast(field.dataType)
-        return condition
+        return within(self.facts.schema, partitions)
 
     def create(self, schema: T.StructType, provider: str, partition_columns: Sequence[str]) -> None:
         """Create the table, unless a run on another partition just did."""
@@ -112,6 +139,7 @@ class Table:
             statement += " TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"
         self.spark.sql(statement)
         self.is_present = True
+        vars(self).pop("entry", None)
 
     def refuse_variable_names(self) -> None:
         """Where Spark itself reads or writes a table's Parquet, Hadoop expands `${...}` in the columns' names."""
@@ -125,6 +153,41 @@ class Table:
 
     @cached_property
     def facts(self) -> Facts:
+        facts = self._from_entry() or self._from_log() or self._described()
+        if facts.properties.get("transactional", "").lower() == "true":
+            raise UsageError(f"{self.label} is a Hive ACID table, which Spark cannot read or write. Use a plain table.")
+        return facts
+
+    def _from_entry(self) -> Facts | None:
+        """Only for plain Parquet and ORC. Another provider may find its columns elsewhere than in the metastore."""
+        if (entry := self.entry) is None or (provider := _provider(entry)) not in ("hive", "parquet", "orc"):
+            return None
+        storage, properties = entry.storage(), _as_dict(entry.properties())
+        serde = _optional(storage.serde()).rpartition(".")[2]
+        file_format = _HIVE_FORMATS.get(serde) if provider == "hive" else provider
+        schema = retyped(T.StructType.fromJson(json.loads(entry.schema().json())))
+        is_special = properties.keys() & {"table_type", "storage_handler"} or storage.locationUri().isEmpty()
+        if file_format not in ("parquet", "orc") or is_special or not schema:
+            return None
+        names = entry.partitionColumnNames()
+        return Facts(
+            provider=provider,
+            format=file_format,
+            location=getattr(self.spark._jvm, "org.apache.hadoop.fs.Path")(entry.location()).toString(),
+            schema=schema,
+            partition_columns=schema.names[len(schema) - names.size() :],
+            is_bucketed=entry.bucketSpec().isDefined(),
+            options=_as_dict(storage.properties()),
+            properties=properties,
+        )
+
+    def _from_log(self) -> Facts | None:
+        if not (log := self.log()):
+            return None
+        schema = log.schema if has_only_comments(log.schema) else self.rows().schema  # Spark hides Delta's own.
+        return Facts(log.provider, log.provider, log.location, schema, log.partition_columns, False, {}, log.properties)
+
+    def _described(self) -> Facts:
         schema, section, details, partition_columns = self.rows().schema, "", {}, []
         columns = {spelling: name for name in schema.names for spelling in (name, quoted(name))}
         for name, value, _ in self.spark.sql(f"DESCRIBE TABLE EXTENDED {self.sql_name}").collect():
@@ -139,8 +202,6 @@ class Table:
         provider = details.get("Provider", "").lower()
         serde = details.get("Serde Library", "").rpartition(".")[2]
         properties = {row.key: row.value for row in self.spark.sql(f"SHOW TBLPROPERTIES {self.sql_name}").collect()}
-        if properties.get("transactional", "").lower() == "true":
-            raise UsageError(f"{self.label} is a Hive ACID table, which Spark cannot read or write. Use a plain table.")
         return Facts(
             provider=provider,
             format=_HIVE_FORMATS.get(serde, serde) if provider == "hive" else provider or "view",
@@ -155,8 +216,19 @@ class Table:
     def _options(self) -> dict[str, str]:
         """From the catalog itself: DESCRIBE prints them unescaped, and they hold commas and control characters."""
         catalog, identifier = self.in_session_catalog()
-        pairs = catalog.getTableMetadata(identifier).storage().properties().toList()
-        return {pair._1(): pair._2() for pair in map(pairs.apply, range(pairs.size()))}
+        return _as_dict(catalog.getTableMetadata(identifier).storage().properties())
+
+    @cached_property
+    def _catalog_class(self) -> str:
+        return str(self.spark.conf.get(f"spark.sql.catalog.{self._catalog_name}", ""))
+
+    @cached_property
+    def _is_in_metastore(self) -> bool:
+        return (
+            (self._catalog_name, len(self.parts)) == ("spark_catalog", 2)
+            and self._catalog_class in _DELEGATING_CATALOGS
+            and not self.spark.conf.get(f"spark.sql.catalog.{self.parts[0]}", "")  # A catalog hides such a database.
+        )
 
 
 def by_partition(rows: DataFrame, columns: Sequence[str], *aggregates: Column) -> dict[Partition, Any]:
@@ -169,6 +241,19 @@ def by_partition(rows: DataFrame, columns: Sequence[str], *aggregates: Column) -
 
 def sql_string(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def _provider(entry: Any) -> str:
+    return _optional(entry.provider()).lower()
+
+
+def _optional(text: Any) -> str:
+    return str(text.get()) if text.isDefined() else ""
+
+
+def _as_dict(scala_map: Any) -> dict[str, str]:
+    pairs = scala_map.toList()
+    return {pair._1(): pair._2() for pair in map(pairs.apply, range(pairs.size()))}
 
 
 def _fields_in_sql(struct: T.StructType) -> str:

@@ -18,6 +18,7 @@ from decant.jobs.storage.store import Entry, Store
 from decant.jobs.storage.table_log import JVM_FAILURES, RUN_PROPERTY, Change, NewFile, TableLog, data_files
 
 _PLAIN_TYPE = re.compile(r"struct|list|map|boolean|int|long|float|double|decimal.*|date|timestamp(tz)?|string|binary")
+_PLAIN_NAME = re.compile(r"[^\W\d]\w*")  # Iceberg's writer escapes any other in the file.
 _HARMLESS_PROPERTY = re.compile(
     r"(?!write\.|encryption\.)[^=]*=.*|write\.format\.default=parquet"
     r"|write\.parquet\.compression-codec=(zstd|gzip|snappy|uncompressed)"
@@ -68,6 +69,7 @@ class IcebergLog(TableLog):
             self._metadata["format-version"] <= 2
             and not self._metadata.get("default-sort-order-id")
             and all(_HARMLESS_PROPERTY.fullmatch(f"{key}={value}") for key, value in self.properties.items())
+            and all(_PLAIN_NAME.fullmatch(path[-1]) for path in self.fields)
             and self.has_plain_partitions
             and not self.has_hidden_partitions
         )

@@ -97,7 +97,7 @@ class Metastore:
 
     @cached_property
     def _metadata(self) -> Any:
-        return self._catalog.getTableMetadata(self._identifier)
+        return self._table.entry or self._catalog.getTableMetadata(self._identifier)
 
     @cached_property
     def _lists_partitions(self) -> bool:

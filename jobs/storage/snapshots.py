@@ -2,19 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import IntEnum, auto
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from decant.jobs.errors import ConflictError
 from decant.jobs.storage import run_ids
 from decant.jobs.storage.catalog import Table
+from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.schemas import named
 from decant.jobs.storage.session import session_settings
+from decant.jobs.storage.store import Entry, Store
+from decant.jobs.storage.table_log import JVM_FAILURES, RUN_PROPERTY, NewFile, TableLog
 
-_RUN_PROPERTY, _CHANGED = "decant-run-id", "has_changed"
+_CHANGED = "has_changed"
 _KEEPS_ROWS = re.compile(
     r"replace|OPTIMIZE|VACUUM.*|REORG|(UN)?SET TBLPROPERTIES|(ADD|DROP) CONSTRAINT|UPGRADE PROTOCOL"
 )
@@ -34,8 +39,11 @@ class Snapshot(NamedTuple):
     effect: Effect
 
 
-def history(table: Table) -> list[Snapshot]:
+def history(store: Store, table: Table, log: TableLog | None) -> list[Snapshot]:
     """The current snapshot first, then as many of its ancestors as the table remembers."""
+    with suppress(*JVM_FAILURES, OSError):
+        if log and (changes := log.history(store)) is not None:
+            return [_snapshot(*change) for change in changes]
     spark = table.spark
     spark.catalog.refreshTable(table.sql_name)
     if table.facts.provider == "delta":
@@ -46,7 +54,7 @@ def history(table: Table) -> list[Snapshot]:
     references = {row.name: row.snapshot_id for row in spark.table(f"{table.sql_name}.refs").collect()}
     ancestors, row = [], snapshots.get(references.get("main"))
     while row:
-        note = row.summary.get(_RUN_PROPERTY)
+        note = row.summary.get(RUN_PROPERTY)
         ancestors.append(_snapshot(row.snapshot_id, note, row.operation, row.operation == "append"))
         row = snapshots.get(row.parent_id)
     return ancestors
@@ -60,20 +68,55 @@ def rows_at(table: Table, snapshot: int | None) -> DataFrame:
     return _version(table, snapshot).unionByName(table.rows().limit(0), allowMissingColumns=True)
 
 
-def has_changed(table: Table, seen: int | None, partitions: Sequence[Partition]) -> bool:
-    newest = history(table)[:1]
-    return any(one.id != seen for one in newest) and _comparison(table, seen, table.within(partitions)).collect()[0][0]
+def files_in(store: Store, log: TableLog | None, partitions: Sequence[Partition]) -> list[DataFile] | None:
+    """The files with rows, or None if only Spark can tell which rows there are."""
+    if log and log.selects_whole_files(partitions):
+        with suppress(*JVM_FAILURES):
+            return log.files(store, [partition.typed(log.types) for partition in partitions])
+    return None
+
+
+def has_changed(
+    store: Store, table: Table, log: TableLog | None, seen: int | None, partitions: Sequence[Partition]
+) -> bool:
+    newest = log.version if log else next((one.id for one in history(store, table, None)), None)
+    if newest in (seen, None):
+        return False
+    if seen is None and (files := files_in(store, log, partitions)) is not None:
+        return bool(files)
+    return bool(_comparison(table, seen, table.within(partitions)).collect()[0][0])
+
+
+def swap_files(
+    store: Store,
+    table: Table,
+    definition: str,
+    files: Sequence[tuple[NewFile, Entry]],
+    partitions: Sequence[Partition],
+    seen: int | None,
+    run_id: str,
+) -> bool:
+    """Like `overwrite`, with files that lie in the table. Returns False if it is no longer defined as they need."""
+    log = table.log()
+    if not (log and log.definition == definition and log.takes_files and log.selects_whole_files(partitions)):
+        return False
+    if has_changed(store, table, log, seen, partitions):  # The commit itself notices what changes after this.
+        raise ConflictError(table.label)
+    log.swap(files, partitions, seen, run_id)
+    if not table.spark._jsparkSession.sharedState().cacheManager().isEmpty():
+        table.spark.catalog.refreshTable(table.sql_name)
+    return True
 
 
 def overwrite(table: Table, rows: DataFrame, partitions: Sequence[Partition], seen: int | None, run_id: str) -> None:
     """Replace the rows of these partitions, or fail if they have changed since the snapshot `seen`."""
     where = table.within(partitions)
     if table.facts.provider == "iceberg":
-        options = {f"snapshot-property.{_RUN_PROPERTY}": run_id, "isolation-level": "serializable"}
+        options = {f"snapshot-property.{RUN_PROPERTY}": run_id, "isolation-level": "serializable"}
         options |= {} if seen is None else {"validate-from-snapshot-id": str(seen)}
     else:
         # Delta notices only what changes once its transaction has begun. So the transaction itself looks further back.
-        options = {"userMetadata": f"{_RUN_PROPERTY}={run_id}"}
+        options = {"userMetadata": f"{RUN_PROPERTY}={run_id}"}
         fails = F.when(F.col(_CHANGED), F.raise_error(F.concat(F.lit("The table has changed: "), _CHANGED))).isNotNull()
         nulls = [F.lit(None).cast(field.dataType).alias(field.name) for field in rows.schema]
         rows = rows.unionByName(_comparison(table, seen, where).where(fails).select(*nulls))
@@ -100,6 +143,6 @@ def _version(table: Table, snapshot: int) -> DataFrame:
 
 
 def _snapshot(identifier: int, note: str | None, operation: str, only_adds: bool | None) -> Snapshot:
-    run_id = re.fullmatch(f"(?:{_RUN_PROPERTY}=)?({run_ids.PATTERN})", note or "")
+    run_id = re.fullmatch(f"(?:{RUN_PROPERTY}=)?({run_ids.PATTERN})", note or "")
     effect = Effect.NONE if _KEEPS_ROWS.fullmatch(operation) else Effect.ADDS if only_adds else Effect.ANY
     return Snapshot(identifier, run_id and run_id[1], effect)

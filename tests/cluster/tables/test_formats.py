@@ -3,6 +3,8 @@
 import pytest
 
 from decant.jobs.storage import snapshots
+from decant.jobs.storage.delta_log import DeltaLog
+from decant.jobs.storage.iceberg_log import IcebergLog
 from tests.databases import only
 from tests.support import BIG5, BIG5_TEXT, CUT, GBK, TEXT, write_items
 
@@ -130,17 +132,21 @@ def test_a_commit_names_its_run_and_a_compaction_changes_no_owner(db):
 
 
 @only("delta", "iceberg")
-def test_a_write_at_the_last_moment_stops_the_commit_itself(db, monkeypatch):
+@pytest.mark.parametrize("takes_files", [False, True])
+def test_a_write_at_the_last_moment_stops_the_commit_itself(db, monkeypatch, takes_files):
     db.create("raw", "id BIGINT, item STRING")
     db.sql(f"INSERT INTO @raw VALUES (1, '{GBK}'), (2, '{CUT}')")
     db.clean()
-    overwrite = snapshots.overwrite
+    log = DeltaLog if db.kind == "delta" else IcebergLog
+    monkeypatch.setattr(log, "takes_files", takes_files)
+    owner, name = (log, "swap") if takes_files else (snapshots, "overwrite")
+    commit = getattr(owner, name)
 
     def after_someone_else(*arguments):
         db.sql("INSERT INTO @clean VALUES (9, 'theirs')")
-        overwrite(*arguments)
+        commit(*arguments)
 
-    monkeypatch.setattr(snapshots, "overwrite", after_someone_else)
+    monkeypatch.setattr(owner, name, after_someone_else)
     assert "changed during the run" in db.clean(expect=1).error
     assert (db.ids("clean"), db.ids("bad")) == ([1, 9], [2])
 

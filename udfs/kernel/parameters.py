@@ -1,6 +1,6 @@
 """Finds the value of a named parameter in an address."""
 
-from decant.udfs.kernel.addresses import NOWHERE, find_address, run_start
+from decant.udfs.kernel.addresses import NOWHERE, find_address, is_delimiter, run_start
 from decant.udfs.kernel.buffers import Bytes
 from decant.udfs.kernel.json_text import next_string, unescape_string
 from decant.udfs.kernel.syntax import (

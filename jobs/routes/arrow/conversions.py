@@ -23,6 +23,7 @@ from decant.jobs.rows.targets import Target
 from decant.jobs.sources.source import Part, Source
 from decant.jobs.storage.arrow_stores import ArrowStore, UnsuitableError, arrow_store
 from decant.jobs.storage.arrow_types import INSTANT, ORC_TIMESTAMP, arrow_schema, spark_type
+from decant.jobs.storage.field_ids import laid_out
 from decant.jobs.storage.footers import INT96_LEAF, SPARK_SCHEMA, SPARK_VERSION, StoredTypes, leaves_of
 from decant.jobs.storage.frames import Purpose
 from decant.jobs.storage.run_ids import started_at
@@ -79,7 +80,10 @@ def conversion_for(store: Store, reader: ArrowStore, job: Job, part: Part) -> Co
             field = read_fields.get(name) or pa.field(name, pa.null())
             return field.with_type(examples[name].type).with_nullable(field.nullable or name in changed)
 
-        written, options = pa.schema(map(holding, columns.names)), {"compression": _compression(store, staging)}
+        written, options = (
+            laid_out(list(map(holding, columns.names)), staging.format.layout),
+            {"compression": _compression(store, staging)},
+        )
         place = arrow_store(store, staging.folder), staging.folder
         if staging.format.name == "orc":
             _check_suits_orc(written, columns)

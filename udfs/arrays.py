@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from decant.udfs import labels
 from decant.udfs.batch import Packed, decode_batch, find_shapes, spread_labels
-from decant.udfs.kernel.outcomes import CHANGED, NULL, REASON_BITS
+from decant.udfs.kernel.outcomes import CHANGED, CORRECTED, NULL, REASON_BITS
 from decant.udfs.options import Options
 from decant.udfs.rules import rules_for
 
@@ -32,7 +32,7 @@ class DecodedColumn:
     @cached_property
     def refused(self) -> NDArray[np.bool_]:
         reasons = self.outcomes & REASON_BITS
-        return np.asarray((reasons != 0) & (reasons != NULL))
+        return np.asarray((reasons != 0) & (reasons < CORRECTED))
 
     @cached_property
     def changed(self) -> NDArray[np.bool_]:
@@ -49,7 +49,7 @@ class DecodedColumn:
         return self._labelled(lambda outcome: labels.detail_of(outcome, self.options))
 
     def counts(self) -> Counter[str]:
-        """Count the values as "null", "plain", "charset:NAME" or "reason:CODE"; also "likely:NAME" and "guess:WHAT"."""
+        """Count the values by `labels.counter_keys`, such as "plain", "charset:NAME" and "reason:CODE"."""
         counts: Counter[str] = Counter()
         for outcome, count in self._outcome_counts.items():
             for key in labels.counter_keys(outcome):
@@ -71,8 +71,8 @@ class DecodedColumn:
             return pa.nulls(len(self.outcomes), pa.string())
         if size > _MAX_STRING_ARRAY_BYTES:
             raise OverflowError(f"{len(self.outcomes):,} values are too many to label at once; decode them in batches.")
-        packed = spread_labels(self.outcomes, texts, size, from_pool)
-        return _text_array(packed, packed.offsets[1:] != packed.offsets[:-1])
+        spread = spread_labels(self.outcomes, texts, size, from_pool)
+        return _text_array(spread, spread.offsets[1:] != spread.offsets[:-1])
 
 
 def decode_array(values: pa.Array | pa.ChunkedArray, **options: Any) -> pa.StructArray:
@@ -99,13 +99,13 @@ def decode_column(
         outcomes += ~_validity(values) * np.uint32(NULL)
     is_text = typed_as_text if is_text is None else is_text
     rules = rules_for(options, is_text, escapes, file_charset)
-    decoded = decode_batch(rules, _packed(values), outcomes, from_pool)
+    decoded = decode_batch(rules, packed(values), outcomes, from_pool)
     return DecodedColumn(_text_array(decoded, outcomes & REASON_BITS == 0), outcomes, options)
 
 
 def shapes_of(values: pa.Array) -> NDArray[np.uint8]:
     """The `Shape` of each value. A null is text."""
-    return find_shapes(_packed(_flattened(values)))
+    return find_shapes(packed(values))
 
 
 def from_pool(size: int) -> NDArray[np.uint8]:
@@ -141,7 +141,8 @@ def _validity(values: pa.Array) -> NDArray[np.bool_]:
     return np.unpackbits(bitmap, count=skipped_bits + len(values), bitorder="little")[skipped_bits:].view(np.bool_)
 
 
-def _packed(values: pa.Array) -> Packed:
+def packed(values: pa.Array) -> Packed:
+    values = _flattened(values)
     _, offsets, data = values.buffers()
     if not len(values):  # An empty array need not have buffers.
         return Packed(np.zeros(1, np.int64), np.zeros(0, np.uint8))
@@ -151,9 +152,9 @@ def _packed(values: pa.Array) -> Packed:
     return Packed(bounds - bounds[0] if bounds[0] else bounds, own_bytes)
 
 
-def _text_array(packed: Packed, is_valid: NDArray[np.bool_]) -> pa.Array:
-    is_large = packed.offsets[-1] > _MAX_STRING_ARRAY_BYTES
-    offsets = packed.offsets.astype(np.int64 if is_large else np.int32, copy=False)
+def _text_array(texts: Packed, is_valid: NDArray[np.bool_]) -> pa.Array:
+    is_large = texts.offsets[-1] > _MAX_STRING_ARRAY_BYTES
+    offsets = texts.offsets.astype(np.int64 if is_large else np.int32, copy=False)
     validity = None if is_valid.all() else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
-    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(packed.data)]
+    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(texts.data)]
     return pa.Array.from_buffers(pa.large_string() if is_large else pa.string(), len(is_valid), buffers)

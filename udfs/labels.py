@@ -1,7 +1,7 @@
 """Turns the kernel's outcome numbers into the names and sentences that users see."""
 
 from decant.udfs.charsets import NAMES
-from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, NULL, REASON_BITS, Guess, Reason
+from decant.udfs.kernel.outcomes import CHANGED, CHARSET_BITS, CORRECTED, NULL, REASON_BITS, Guess, Reason
 from decant.udfs.options import MAX_LAYERS, MAX_VALUE_BYTES, Options
 
 _CODES = {reason.value: reason.name.lower() for reason in Reason}
@@ -47,8 +47,8 @@ def detail_of(outcome: int, options: Options) -> str | None:
 
 def counter_keys(outcome: int) -> list[str]:
     """The keys of `DecodedColumn.counts` that a value with this outcome adds to."""
-    if outcome == NULL:
-        return ["null"]
+    if outcome in (NULL, CORRECTED):
+        return ["null" if outcome == NULL else "corrected"]
     if reason := reason_of(outcome):
         likely = likely_charset_of(outcome)
         return [f"reason:{reason}", f"likely:{likely}"] if likely else [f"reason:{reason}"]

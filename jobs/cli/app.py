@@ -13,7 +13,7 @@ from decant.jobs.errors import UsageError, explained
 from decant.jobs.publishing.reject_limit import RejectLimit
 from decant.jobs.reporting.terminal import show
 from decant.jobs.rows.policy import overlap
-from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.ranges import parse_scope
 from decant.udfs.suggest import did_you_mean
 
 
@@ -55,11 +55,12 @@ def _check(command: str, settings: Settings) -> None:
     run, columns = settings.run, settings.columns
     if run.in_place and command == "clean" and settings.outputs.output:
         raise UsageError("--in-place rewrites the input, so it takes no --output. Leave one of them out.")
-    if run.dry_run and command == "clean":
-        raise UsageError("dry_run is only for replay. To see what clean would do, run `decant profile`.")
+    if run.dry_run and command == "undo":
+        raise UsageError("undo has no dry run. Take dry_run out of the config file.")
     needed = {
         "clean": ["input", *([] if run.in_place else ["output"]), "quarantine", "columns"],
         "replay": ["output", "quarantine"],
+        "undo": ["input", "quarantine"],
         "profile": ["input"],
     }
     given = {**settings.given, "columns": columns.requested, "output": settings.outputs_for(command).output}
@@ -68,7 +69,7 @@ def _check(command: str, settings: Settings) -> None:
     for name in columns.sections if command == "clean" else []:
         if not any(overlap(name, listed) for listed in columns.requested + columns.read):
             raise UsageError(f"{name!r} is not in --columns.{did_you_mean(name, columns.requested)}")
-    Partition.from_flags(run.partition)
+    parse_scope(run.partition)
     RejectLimit.parse(settings.outputs.max_quarantined)
     if not find_spec("pyspark"):
         raise UsageError("Spark is missing. Run this through spark-submit, or add one: pip install 'pyspark>=3.5'")

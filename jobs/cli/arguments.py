@@ -40,6 +40,9 @@ _CLEAN = {
     "--overwrite": _flag("replace what this job did not write"),
     "--prune": _flag("delete output partitions that the input no longer has"),
     "--in-place": _flag("rewrite the input folder"),
+    "--keep-replaced": _flag("in place, keep the originals this long for undo (default: 7)", "DAYS", type=float),
+    "--new-only": _flag("only the partitions whose files or options have changed since their last run"),
+    "--dry-run": _flag("do all but publish, and show what would change"),
     "--output-format": _flag("parquet or orc (default: orc for ORC input)", "FORMAT"),
 }
 _PROFILE = {
@@ -59,13 +62,17 @@ _DECODING = {
     "--config": _flag("settings, which flags override", "FILE.toml"),
 }
 _RUN = {
-    "--partition": _flag("only this partition, such as dt=2027-01-01; may be repeated", "NAME=VALUE", action="append"),
+    "--partition": _flag(
+        "such as dt=2027-01-01, or dt=2027-01-01..2027-01-31; may be repeated", "NAME=VALUE", action="append"
+    ),
     "--on-undecodable": _flag(
         "quarantine (default), keep or null; may be repeated", "[COLUMN=]ACTION", action="append"
     ),
     "--route": _flag("auto (default), udf or arrow", "ROUTE"),
     "--summary": _flag("write the JSON summary here", "FILE.json"),
     "--report": _flag("write an HTML report here", "FILE.html"),
+    "--review": _flag("write the doubtful values here, for a person to correct", "FILE.csv"),
+    "--corrections": _flag("apply such a file, once it is filled in", "FILE.csv"),
     "--conf": _flag("a Spark property; may be repeated", "KEY=VALUE", action="append"),
     "--verbose": _flag("show Spark's log and stack traces"),
 }
@@ -92,6 +99,17 @@ _COMMANDS = {
     "replay": (
         "Decode quarantined rows again under new options.",
         {"data": _OUTPUTS | {"--dry-run": _flag("only count")}, "decoding": _DECODING, "run": _RUN},
+    ),
+    "undo": (
+        "Take back the last in-place run.",
+        {
+            "data": {"--input": _flag("the folder", "IN")}
+            | {flag: _OUTPUTS[flag] for flag in ("--quarantine", "--staging")},
+            "run": {
+                flag: (_RUN | _DECODING)[flag]
+                for flag in ("--partition", "--summary", "--config", "--conf", "--verbose")
+            },
+        },
     ),
     "profile": (
         "Show what is encoded and suggest a config; changes no data.",

@@ -10,8 +10,10 @@ from decant.jobs.commands.in_place import clean_in_place
 from decant.jobs.commands.profile import profile
 from decant.jobs.commands.replay import replay
 from decant.jobs.commands.run import Run
+from decant.jobs.commands.undo import undo
 from decant.jobs.errors import RejectLimitError, explained
 from decant.jobs.reporting.delivery import Delivery
+from decant.jobs.reporting.options import Reports
 from decant.jobs.reporting.progress import progress
 from decant.jobs.reporting.summary import Status, new_summary
 from decant.jobs.reporting.terminal import show, summary_lines
@@ -58,7 +60,9 @@ def run(spark: SparkSession, command: str, settings: Settings) -> None:
         }
     with session_settings(spark, required, force=True), session_settings(spark, defaults):
         store = Store(spark)
-        delivery = Delivery(store, settings.reports, summary)
+        delivery = Delivery(
+            store, Reports(settings.reports.summary) if command == "undo" else settings.reports, summary
+        )
         try:
             with progress(spark, command):
                 _execute(Run(store, settings.run, delivery), command, settings)
@@ -79,10 +83,14 @@ def _execute(run: Run, command: str, settings: Settings) -> None:
     paths = {role: [run.store.qualified(name)] for role, name in named.items() if name and not name.startswith(PREFIX)}
     run.delivery.check_paths(paths)
     if command != "profile" and not settings.run.dry_run:
-        run.delivery.default_folder = next(iter(paths.get("input" if settings.run.in_place else "output", [])), "")
+        run.delivery.default_folder = next(
+            iter(paths.get("input" if settings.run.in_place or command == "undo" else "output", [])), ""
+        )
     run.delivery.begin()
     if command == "profile":
         profile(run, settings.input, settings.columns, settings.given)
+    elif command == "undo":
+        undo(run, settings.input, outputs)
     elif command == "replay":
         replay(run, settings.columns, outputs)
     else:

@@ -9,6 +9,7 @@ from decant.jobs.commands.run import Run
 from decant.jobs.errors import UsageError
 from decant.jobs.publishing.destination import Existing, Replacement
 from decant.jobs.publishing.folder import FolderDestination, states_of
+from decant.jobs.publishing.keeping import Manifest, clear_expired, plan_keeping
 from decant.jobs.publishing.options import OutputOptions
 from decant.jobs.publishing.plan import Plan
 from decant.jobs.publishing.records import RunRecord
@@ -19,6 +20,7 @@ from decant.jobs.rows.policy import Columns, covers, overlap
 from decant.jobs.sources.folder import folder_source, list_input
 from decant.jobs.sources.inputs import Origin
 from decant.jobs.sources.options import Input
+from decant.jobs.sources.selection import Selection
 from decant.jobs.storage.access import restrict_folder, strictest_access
 from decant.jobs.storage.partitions import roots_above
 from decant.jobs.storage.store import Store, parent_of
@@ -32,21 +34,23 @@ def clean_in_place(run: Run, given: Input, columns: Columns, options: OutputOpti
         raise UsageError("--in-place rewrites folders. Give a table an --output.")
     run.summary.input = origin.name
     outputs = run.open_outputs(structs.replace(options, output=origin.name))
-    folder = outputs.clean
+    folder, selection = outputs.clean, Selection(run.ranges)
     assert isinstance(folder, FolderDestination)
 
     def prepare() -> tuple[RunRecord, Job, Replacement, Replacement] | None:
         files, elsewhere = list_input(run.store, origin.name, run.scope)
         folder.places |= elsewhere
         existing = [folder.describe(file) for file in files if file.entry.size]
-        if not (unclean := _files_to_clean(run.store, origin.name, existing, columns.requested)):
+        chosen = selection.partitions(files)
+        inside = [one for one in existing if one.partition in chosen]
+        if not (unclean := _files_to_clean(run.store, origin.name, inside, columns.requested)):
             return None
         source = folder_source(run.store, given, origin.name, [one.file for one in unclean if one.file], columns)
         if source.is_raw_log or options.output_format not in (None, source.format):
             raise UsageError("--in-place keeps Parquet or ORC files in their format. Give this run an --output.")
         record = _with_history(run.record_of(source, columns, outputs, options), unclean)
         job = outputs.job(run.id, source, record)
-        rejected = Replacer(outputs.quarantine, record.for_quarantine(), source, outputs.scope)
+        rejected = Replacer(outputs.quarantine, record.for_quarantine(), source, outputs.scope, selection)
         run.refuse_overlaps(outputs)
         # A quarantine has the only copy of its rows, so nothing is ever pruned from it.
         earlier = rejected.choose([], structs.replace(options, prune=False))
@@ -55,19 +59,37 @@ def clean_in_place(run: Run, given: Input, columns: Columns, options: OutputOpti
         cleaned = Replacement(unclean, kept, source.partitions, access_like=source.files)
         return record, job, cleaned, earlier._replace(is_complete=False, access_like=source.files)
 
-    with outputs.claimed(run.id, prepare, may_discard=options.overwrite) as prepared:
+    with run.claiming(outputs, prepare, may_discard=options.overwrite) as prepared:
+        if not run.options.dry_run and outputs.is_alone(run.id):  # Another run could be an undo that needs them.
+            clear_expired(run.store, folder.states[0])
         if not prepared:
             run.summary.status = Status.ALREADY_CLEAN
             return
         record, job, *replacements = prepared
         run.keep_private(job, job.source.files)
         is_new_folder = not outputs.quarantine.table and not outputs.quarantine.records.run_ids()
-        if is_new_folder and (access := strictest_access(run.store, [origin.name])):
+        if is_new_folder and not run.options.dry_run and (access := strictest_access(run.store, [origin.name])):
             restrict_folder(run.store, outputs.quarantine.name, access)
         staged = run.stage(job)
-        if run.is_within_limit(options):
-            outputs.publish(run.id, outputs.plan(Plan(), record, job, staged, *replacements))
+        if run.may_publish(options, *replacements):
+            plan = outputs.plan(Plan(), record, job, staged, *replacements)
+            if options.keep_replaced:
+                manifest = _manifest(record, outputs.quarantine.name, replacements[0])
+                plan_keeping(
+                    run.store, plan, folder.states[0], job.clean.folder, run.id, options.keep_replaced, manifest
+                )
+            outputs.publish(run.id, plan)
             run.summary.status = Status.PUBLISHED
+
+
+def _manifest(record: RunRecord, quarantine: str, cleaned: Replacement) -> Manifest:
+    rewritten = set(cleaned.partitions)
+    return Manifest(
+        quarantine=quarantine,
+        partition=record.partition,
+        partitions=[partition.folder for partition in cleaned.partitions],
+        neighbours=[one.file.entry for one in cleaned.kept if one.file and one.partition in rewritten],
+    )
 
 
 def _files_to_clean(store: Store, root: str, existing: Sequence[Existing], columns: Sequence[str]) -> list[Existing]:

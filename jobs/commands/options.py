@@ -11,5 +11,7 @@ class RunOptions(Struct, frozen=True):
     partition: tuple[str, ...] = ()
     route: Route = Route.AUTO
     in_place: bool = False
+    new_only: bool = False
+    corrections: str = ""
     dry_run: bool = False
     sample: Annotated[int, Meta(gt=0)] | None = None

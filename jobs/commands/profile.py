@@ -16,6 +16,7 @@ from decant.jobs.rows.policy import Columns
 from decant.jobs.rows.targets import Target, Treatment, text_leaves
 from decant.jobs.sources.inputs import Origin
 from decant.jobs.sources.options import Input
+from decant.jobs.sources.selection import Selection
 
 # A charset is worth adding once it explains this share of a column's values that are not plain.
 _WORTHWHILE_SHARE = 0.005
@@ -23,13 +24,13 @@ _WORTHWHILE_SHARE = 0.005
 _GARBLED_SHARE = 0.0005
 _CHANCE_COUNT = 2  # So few values may be misjudged in any column, unless it is very small.
 # Any other setting that was given goes into the config, so that a config can be profiled and written back.
-_NOT_CARRIED = ("columns", "column", "partition", "sample", "summary", "report", "write_config", "verbose")
+_NOT_CARRIED = ("columns", "column", "partition", "sample", "summary", "report", "review", "write_config", "verbose")
 
 
 def profile(run: Run, given: Input, columns: Columns, settings: Mapping[str, Any]) -> None:
     origin, summary = Origin(run.store, given), run.summary
-    summary.input, scope = origin.name, origin.scope(run.scope)
-    source = open_input(run.store, origin, scope, columns, settings.get("staging", ""))
+    summary.input, scope = origin.name, origin.scope(run.scope, run.ranges)
+    source = open_input(run.store, origin, scope, Selection(run.ranges), columns, settings.get("staging", ""))
     run.delivery.check_paths({"input": origin.places | source.places})
     everything = [leaf.name for leaf in text_leaves(source.schema) if leaf.column not in source.partition_columns]
     if not everything:
@@ -38,10 +39,8 @@ def profile(run: Run, given: Input, columns: Columns, settings: Mapping[str, Any
         source.targets(replace(columns, names=columns.names or everything)),
         Router(run.store, run.options.route),
     )
-    tally = router.tally(source, targets, run.options.sample)
-
-    summary.status, summary.route, summary.route_reason = Status.DRY_RUN, router.route, router.reason
-    summary.add(tally, targets)
+    run.count(router.tally(source, run.equipped(targets), run.options.sample), targets, router)
+    summary.status = Status.DRY_RUN
     affected = [
         target
         for target in targets

@@ -1,7 +1,6 @@
 """`decant replay`: decode quarantined rows again, and move those that now pass into the output exactly once."""
 
 from collections import defaultdict
-from contextlib import nullcontext
 from dataclasses import replace
 
 from msgspec import structs
@@ -15,13 +14,12 @@ from decant.jobs.publishing.outputs import Outputs
 from decant.jobs.publishing.plan import Plan
 from decant.jobs.publishing.records import RunRecord, Side, column_records
 from decant.jobs.reporting.summary import Status
-from decant.jobs.routes.options import Route
 from decant.jobs.routes.staging import Job
-from decant.jobs.routes.udf.route import count_replay
 from decant.jobs.rows.policy import Columns, Policy, covers
 from decant.jobs.rows.targets import Target
 from decant.jobs.sources.source import Source
 from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.ranges import Ranges
 from decant.jobs.storage.run_ids import new_run_id
 from decant.jobs.storage.schemas import retyped
 from decant.udfs.suggest import did_you_mean
@@ -33,32 +31,30 @@ def replay(run: Run, columns: Columns, options: OutputOptions) -> None:
     outputs, is_dry = run.open_outputs(options), run.options.dry_run
     run.summary.input = outputs.quarantine.name
 
-    def prepare() -> tuple[list[Existing], list[Batch]]:
+    def prepare() -> tuple[list[Existing], list[Existing], list[Batch]]:
         present, quarantined = outputs.clean.existing(outputs.scope), outputs.quarantine.existing(outputs.scope)
         run.refuse_overlaps(outputs)
-        _check_belong_together(outputs, present, quarantined)
-        return present, _batches(run, outputs, quarantined, columns)
+        _check_belong_together(outputs, run.ranges, present, quarantined)
+        inside = [one for one in quarantined if run.ranges.contains(one.partition)]
+        outside = [one for one in quarantined if not run.ranges.contains(one.partition)]
+        return present, outside, _batches(run, outputs, inside, columns)
 
-    if is_dry and outputs.is_half_published():
-        raise UsageError(f"A run on {outputs.clean.name} has not finished publishing. Run it again first.")
-    with nullcontext(prepare()) if is_dry else outputs.claimed(run.id, prepare) as (present, batches):
+    with run.claiming(outputs, prepare) as (present, outside, batches):
         plan = Plan()
         for record, quarantined in batches:
             job = _job(run, outputs, record, quarantined, present)
-            if is_dry:
-                run.summary.add(count_replay(run.store, job), job.targets)
-                run.summary.route = Route.UDF
-                continue
             run.keep_private(job, job.source.files)
             if (staged := run.stage(job)).clean.rows:
-                rest = Replacement(quarantined, [], job.source.partitions)
+                rest = Replacement(quarantined, outside, job.source.partitions)
                 outputs.plan(plan, record, job, staged, Replacement([], present), rest)
         if plan.moves:
             outputs.publish(run.id, plan)
     run.summary.status = Status.DRY_RUN if is_dry else Status.PUBLISHED
 
 
-def _check_belong_together(outputs: Outputs, present: list[Existing], quarantined: list[Existing]) -> None:
+def _check_belong_together(
+    outputs: Outputs, ranges: Ranges, present: list[Existing], quarantined: list[Existing]
+) -> None:
     clean, quarantine = outputs.clean, outputs.quarantine
     for one in quarantined:
         if one.record is None or one.record.role is not Side.QUARANTINE:
@@ -68,7 +64,7 @@ def _check_belong_together(outputs: Outputs, present: list[Existing], quarantine
                 f"{one.label} is the quarantine of {one.record.output}, not of {clean.name}. "
                 "If the output has been moved, move it back to replay."
             )
-        for name in outputs.scope.keys() - map(str.lower, one.record.decoding.partition_columns):
+        for name in {*outputs.scope, *ranges.first} - set(map(str.lower, one.record.decoding.partition_columns)):
             raise UsageError(f"{quarantine.name} is not partitioned by {name!r}. Leave out that --partition.")
     if not quarantined and not any(one.record for one in present):
         raise UsageError(

@@ -14,10 +14,12 @@ from decant.jobs.errors import ConflictError, DecantError, SupersededError, expl
 from decant.jobs.publishing import records
 from decant.jobs.publishing.plan import Plan, bring_in, check_writable, clear_out, undo
 from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.ranges import Ranges
 from decant.jobs.storage.store import Store, parent_of
 
 PLAN = "plan.json"
 _STOPPED = "stopped"
+_SPAN, _LONGEST_NAME = "r", 240
 
 
 class Phase(Enum):
@@ -31,9 +33,11 @@ class Phase(Enum):
 class Claims:
     """The runs on one output. `workspaces` are the other folders that they stage in."""
 
-    def __init__(self, store: Store, state: str, workspaces: Sequence[str], scope: Partition) -> None:
+    def __init__(self, store: Store, state: str, workspaces: Sequence[str], scope: Partition, ranges: Ranges) -> None:
         self._store, self._state, self._workspaces = store, state, list(dict.fromkeys([state, *workspaces]))
         self._scope = {_digest(name): _digest(value) for name, value in scope.items()}
+        ends = ({**scope, **end} for end in ranges)
+        self._ranges = Ranges(*(Partition.of({_digest(name): value for name, value in end.items()}) for end in ends))
         self._folder = f"{state}/claims"
 
     def staging(self, run_id: str, workspace: str = "") -> str:
@@ -46,10 +50,18 @@ class Claims:
         """Each run's claim."""
         claims = {}
         for entry in self._store.entries(self._folder):
-            run_id, *pairs = entry.name.split("~")
-            if all(self._scope.get(name, value) == value for name, value in (pair.split("-") for pair in pairs)):
+            run_id, *parts = entry.name.split("~")
+            pairs = dict(part.split("-") for part in parts)
+            spans = {name[1:]: value.split(".") for name, value in pairs.items() if name.startswith(_SPAN)}
+            ends = (Partition.of({name: _from_hex(span[side]) for name, span in spans.items()}) for side in (0, 1))
+            is_apart = any(self._scope.get(name, value) != value for name, value in pairs.items())
+            if not is_apart and self._ranges.overlaps(Ranges(*ends)):
                 claims[run_id] = entry.path
         return claims
+
+    def is_alone(self, run_id: str) -> bool:
+        """Whether no other run has a claim on any partition."""
+        return all(entry.name.startswith(run_id) for entry in self._store.entries(self._folder))
 
     def unfinished(self) -> list[str]:
         """The runs in scope that committed, and have not finished publishing."""
@@ -171,8 +183,15 @@ class Claims:
         )
 
     def _claim(self, run_id: str) -> str:
-        """An empty file, so it appears whole. Digests keep its name short whatever the partition's values."""
-        return "~".join([f"{self._folder}/{run_id}", *(f"{name}-{value}" for name, value in self._scope.items())])
+        """An empty file, so it appears whole. Digests keep its name short whatever the partition's values.
+
+        A range needs the values themselves. Where they do not fit, the claim counts as overlapping every range.
+        """
+        name = "~".join([run_id, *(f"{name}-{value}" for name, value in self._scope.items())])
+        for column, first in self._ranges.first.items():
+            span = f"~{_SPAN}{column}-{_to_hex(first)}.{_to_hex(self._ranges.last[column])}"
+            name += span if len(name + span) <= _LONGEST_NAME else ""
+        return f"{self._folder}/{name}"
 
     def _is_stopped(self, run_id: str) -> bool:
         # In this order, since the newer run deletes the claim before the folder with its mark.
@@ -186,3 +205,11 @@ class Claims:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogateescape")).hexdigest()[:12]
+
+
+def _to_hex(text: str) -> str:
+    return text.encode("utf-8", "surrogateescape").hex()
+
+
+def _from_hex(digits: str) -> str:
+    return bytes.fromhex(digits).decode("utf-8", "surrogateescape")

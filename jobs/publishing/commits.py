@@ -99,6 +99,9 @@ class CommitDestination(Destination):
         # The partition's owner changes, and must still know what the rows were made of.
         inputs = {name: files for one in extended.values() if one.record for name, files in one.record.inputs.items()}
         checksums = {key.folder: checksum for key, checksum in written.items()}
+        # And under which settings, since a replay alone must not make `--new-only` clean a partition again.
+        earlier = {one.record.settings for one in extended.values() if one.record}
+        record = structs.replace(record, settings=earlier.pop()) if len(earlier) == 1 else record
         if replaced or extended:
             self._plan_record(
                 plan,

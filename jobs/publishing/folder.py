@@ -61,7 +61,7 @@ class FolderDestination(FileDestination):
         if replacement.old:
             plan.stale_markers += [f"{self.name}/{name}" for name in _PARQUET_SUMMARIES]
         if replacement.is_complete:
-            marked = {file.partition.folder for file in files} if record.partition else {""}
+            marked = {file.partition.folder for file in files} if record.partition or record.ranges else {""}
             stale = marked | {one.partition.folder for one in replacement.old}
             plan.stale_markers += [join(self.name, folder, _SUCCESS) for folder in sorted(stale)]
             plan.markers += [join(self.name, folder, _SUCCESS) for folder in sorted(marked)]

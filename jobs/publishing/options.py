@@ -1,8 +1,8 @@
 """What a user can say about the output and the quarantine."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 
 class OutputOptions(Struct, frozen=True):
@@ -13,3 +13,4 @@ class OutputOptions(Struct, frozen=True):
     max_quarantined: int | str | None = None
     overwrite: bool = False
     prune: bool = False
+    keep_replaced: Annotated[float, Meta(ge=0, le=36500)] = 7

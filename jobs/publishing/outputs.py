@@ -20,24 +20,30 @@ from decant.jobs.publishing.upgrade import move_old_state, read_plan
 from decant.jobs.routes.staging import Job, Staged, Staging
 from decant.jobs.rows.policy import Columns
 from decant.jobs.sources.inputs import Origin
+from decant.jobs.sources.selection import Selection
 from decant.jobs.sources.source import Source
 from decant.jobs.storage.partitions import Partition, roots_above
+from decant.jobs.storage.ranges import Ranges
 from decant.jobs.storage.store import Store
 
 Prepared = TypeVar("Prepared")
 
 
 class Outputs:
-    def __init__(self, store: Store, options: OutputOptions, scope: Partition, provider: str = "") -> None:
+    def __init__(
+        self, store: Store, options: OutputOptions, scope: Partition, ranges: Ranges, provider: str = ""
+    ) -> None:
         """A missing output table follows `provider`, the input's, and a missing quarantine follows the output."""
         self._store = store
         self.clean = clean = open_destination(store, options.output, options.staging, provider)
         if clean.table:
             provider = clean.provider if isinstance(clean, CommitDestination) else ""
         self.quarantine = open_destination(store, options.quarantine, options.staging, provider)
-        self.scope = clean.table.scope(scope) if clean.table and clean.table.is_present else scope
+        self.scope = clean.table.scope(scope, *ranges) if clean.table and clean.table.is_present else scope
         workspaces = [clean.workspace, self.quarantine.workspace, *self.quarantine.states]
-        self._claims, *self._old_claims = (Claims(store, state, workspaces, self.scope) for state in clean.states)
+        self._claims, *self._old_claims = (
+            Claims(store, state, workspaces, self.scope, ranges) for state in clean.states
+        )
 
     @property
     def places(self) -> dict[str, Collection[str]]:
@@ -48,6 +54,9 @@ class Outputs:
 
     def is_half_published(self) -> bool:
         return any(claims.unfinished() for claims in (self._claims, *self._old_claims))
+
+    def is_alone(self, run_id: str) -> bool:
+        return self._claims.is_alone(run_id)
 
     @contextmanager
     def claimed(self, run_id: str, prepare: Callable[[], Prepared], *, may_discard: bool = False) -> Iterator[Prepared]:
@@ -103,15 +112,17 @@ class Outputs:
                 move_old_state(self._store, destination)
 
 
-def open_input(store: Store, origin: Origin, scope: Partition, columns: Columns, staging: str) -> Source:
+def open_input(
+    store: Store, origin: Origin, scope: Partition, selection: Selection, columns: Columns, staging: str
+) -> Source:
     """An input that another run has half published holds some rows twice. That can begin during the listing too."""
     try:
-        return origin.open(scope, columns)
+        return origin.open(scope, selection, columns)
     finally:
-        _refuse_half_published(store, origin, scope, staging)
+        _refuse_half_published(store, origin, scope, selection.ranges, staging)
 
 
-def _refuse_half_published(store: Store, origin: Origin, scope: Partition, staging: str) -> None:
+def _refuse_half_published(store: Store, origin: Origin, scope: Partition, ranges: Ranges, staging: str) -> None:
     if origin.table:
         found = [(origin.name, table_state(state_root(store, staging), origin.table), scope)]
     else:
@@ -121,5 +132,5 @@ def _refuse_half_published(store: Store, origin: Origin, scope: Partition, stagi
             for state in states_of(root)
         ]
     for name, state, its_scope in found:
-        if Claims(store, state, [], its_scope).unfinished():
+        if Claims(store, state, [], its_scope, ranges).unfinished():
             raise UsageError(f"The run that writes {name} has not finished publishing. Run it again first.")

@@ -7,6 +7,7 @@ import json
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import NamedTuple
 
 import msgspec
 from pyspark.sql import DataFrame
@@ -14,8 +15,9 @@ from pyspark.sql import types as T
 
 from decant.jobs.errors import ConflictError, DecantError
 from decant.jobs.publishing.records import FORMAT_VERSION
+from decant.jobs.rows.targets import RUN_ID
 from decant.jobs.storage import snapshots
-from decant.jobs.storage.catalog import Table
+from decant.jobs.storage.catalog import Table, sql_string
 from decant.jobs.storage.frames import FILE_NAME, read_files, read_staged, with_partition_columns
 from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.metastore import Metastore
@@ -28,6 +30,21 @@ from decant.jobs.storage.table_log import FILES_AT_ONCE, NewFile
 class Move(msgspec.Struct):
     source: str
     destination: str
+
+
+class Shift(NamedTuple):
+    """A file that is moved once the publish can no longer be undone: out of sight, or by `undo` back again."""
+
+    file: Entry
+    destination: str
+    is_needed: bool = False  # Whether nothing may be deleted unless it arrives.
+
+
+class Removal(NamedTuple):
+    """The rows that one run has put into a Delta or Iceberg quarantine."""
+
+    table: str
+    run_id: str
 
 
 class Adoption(msgspec.Struct):
@@ -136,6 +153,8 @@ class Plan(msgspec.Struct, kw_only=True):
     commits: list[Commit] = []
     # What follows.
     registrations: list[Registration] = []
+    shifts: list[Shift] = []
+    removals: list[Removal] = []
     deletes: list[Entry] = []
     emptied_folders: list[str] = []
     markers: list[str] = []
@@ -144,6 +163,7 @@ class Plan(msgspec.Struct, kw_only=True):
 def check_writable(plan: Plan, store: Store) -> None:
     """Find before the first step a folder that would stop the publish half way."""
     paths = [move.destination for move in plan.moves] + [old.path for old in plan.deletes]
+    paths += [path for shift in plan.shifts for path in (shift.file.path, shift.destination)]
     for folder in dict.fromkeys(map(parent_of, paths)):
         store.check_writable(folder)
 
@@ -181,6 +201,11 @@ def clear_out(plan: Plan, store: Store) -> None:
     tables = [(step, Metastore(store, table)) for step, table in named if table.is_present]
     for step, metastore in tables:
         metastore.register(Partition(step.scope), {Partition(key): folder for key, folder in step.filled.items()})
+    for shift in plan.shifts:
+        _shift(store, shift)
+    for removal in plan.removals:
+        name = Table(store.spark, removal.table).sql_name
+        store.spark.sql(f"DELETE FROM {name} WHERE {RUN_ID} = {sql_string(removal.run_id)}")
     for old in plan.deletes:
         if store.entry(old.path) == old:  # Someone may have written another file under the same name.
             store.delete(old.path)
@@ -229,3 +254,15 @@ def _move(store: Store, move: Move) -> None:
         raise DecantError(f"Cannot move {move.source} to {move.destination}. Check that its store has room.")
     # Another run got there first, or an object store copied the file and was stopped before deleting it.
     store.delete(move.source)
+
+
+def _shift(store: Store, shift: Shift) -> None:
+    """Someone may have written another file under either name, and that one is never moved or replaced."""
+    file, there = shift.file, store.entry(shift.destination)
+    if store.entry(file.path) == file and not there:
+        store.make_folder(parent_of(shift.destination))
+        _move(store, Move(file.path, shift.destination))
+    elif store.entry(file.path) == file and not shift.is_needed:  # An object store was stopped after copying it.
+        store.delete(file.path)
+    elif shift.is_needed and not store.exists(shift.destination):
+        raise DecantError(f"Cannot put back {shift.destination}, since {file.path} is gone. Restore it.")

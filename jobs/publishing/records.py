@@ -1,5 +1,6 @@
 """What a run leaves beside its rows, so that later runs know whose they are and how they were decoded."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,10 +13,13 @@ from pyspark.sql import types as T
 
 from decant import __version__
 from decant.jobs.errors import UsageError
-from decant.jobs.rows.policy import Policy
+from decant.jobs.rows.corrections import Corrections
+from decant.jobs.rows.policy import Columns, Policy
 from decant.jobs.rows.targets import Target, Treatment, clean_schema, quarantine_schema, text_leaves
+from decant.jobs.sources.options import Input
 from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.store import Store
+from decant.udfs.arrays import packed
 
 FORMAT_VERSION = 2
 Stored = TypeVar("Stored")
@@ -62,6 +66,19 @@ def column_records(targets: Sequence[Target]) -> list[ColumnRecord]:
     return [ColumnRecord(list(one.names), one.treatment, one.policy.keywords(), one.into) for one in targets]
 
 
+def settings_digest(places: object, given: Input, columns: Columns, corrections: Corrections | None) -> str:
+    """Of all that decides what a run makes of its files, however the user has spelt it."""
+    policies = {name.lower(): policy.keywords() for name, policy in columns.policies().items()}
+    added = [(extraction, columns.policy_of(extraction).keywords()) for extraction in columns.extractions]
+    described = places, given.format, given.text, Policy.of(**columns.shared).keywords(), policies, added
+    digest = hashlib.sha256(json.dumps(msgspec.to_builtins(described), sort_keys=True).encode())
+    for offsets, data in map(
+        packed, [corrections.values, corrections.texts] if corrections and len(corrections.texts) else []
+    ):
+        digest.update(offsets.tobytes() + data.tobytes())
+    return digest.hexdigest()[:32]
+
+
 class InputFile(NamedTuple):
     name: str
     size: int
@@ -76,6 +93,8 @@ class RunRecord(msgspec.Struct, kw_only=True, dict=True):
     input: str
     output: str
     partition: dict[str, str]
+    ranges: dict[str, str] = {}  # Within that partition, as FIRST..LAST.
+    settings: str = ""  # See `settings_digest`.
     format: str  # Of the files in folders.
     decoding: Decoding
     inputs: dict[str, list[InputFile]] = {}  # The input's partitions, with their files where those are known.

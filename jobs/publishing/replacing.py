@@ -7,6 +7,7 @@ from decant.jobs.publishing.destination import Destination, Existing, Replacemen
 from decant.jobs.publishing.options import OutputOptions
 from decant.jobs.publishing.records import InputFile, RunRecord
 from decant.jobs.rows.targets import text_leaves
+from decant.jobs.sources.selection import Selection
 from decant.jobs.sources.source import Source
 from decant.jobs.storage.catalog import by_partition
 from decant.jobs.storage.partitions import Partition
@@ -16,10 +17,13 @@ from decant.jobs.storage.schemas import LeafPath
 class Replacer:
     """`record` describes the run, as it will stand beside this destination's rows."""
 
-    def __init__(self, destination: Destination, record: RunRecord, source: Source, scope: Partition) -> None:
+    def __init__(
+        self, destination: Destination, record: RunRecord, source: Source, scope: Partition, selection: Selection
+    ) -> None:
         self._destination, self._record, self._source, self._scope = destination, record, source, scope
         self._columns = record.decoding.partition_columns
         self._shared = [name for name in self._columns if name.lower() in map(str.lower, source.partition_columns)]
+        self._ranges, self._unchanged = selection.ranges, self._projected(list(selection.unchanged))
         self.existing = destination.existing(scope)
 
     def choose(self, staged: Sequence[Partition], options: OutputOptions) -> Replacement:
@@ -36,9 +40,11 @@ class Replacer:
             self._check_only_copy(one)
         old, kept = [], []
         for one in self.existing + self._destination.unlisted(partitions):
-            if not self._scope.contains(one.partition):
-                raise UsageError(f"{one.label} is in no partition like {self._scope}. Move it away.")
-            key = one.partition.only(self._shared)
+            if not (self._scope.contains(one.partition) and self._ranges.first.keys() <= one.partition.keys()):
+                raise UsageError(f"{one.label} is in no partition like {self._scope or self._ranges}. Move it away.")
+            if (key := one.partition.only(self._shared)) in self._unchanged or not self._ranges.contains(one.partition):
+                kept.append(one)
+                continue
             # Rows can move between the output's partitions, which the input's own partitions then account for.
             is_covered = key in present and bool(self._shared or (source.partition_columns and not self._stranger(one)))
             is_replaced = one.partition in filled or is_covered

@@ -1,5 +1,6 @@
 """Write a run's summary and reports. Whatever happens to a run, its summary never shows an earlier one's success."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
@@ -7,7 +8,10 @@ from decant.jobs.errors import DecantError, UsageError, explained
 from decant.jobs.publishing.destination import STATE_FOLDER
 from decant.jobs.publishing.overlaps import enclosing
 from decant.jobs.reporting.options import Reports
+from decant.jobs.reporting.review_file import read_corrections, review_csv
 from decant.jobs.reporting.summary import Status, Summary
+from decant.jobs.rows.corrections import Corrections
+from decant.jobs.rows.tally import Doubt
 from decant.jobs.storage.access import Access, grant, restrict_folder
 from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.store import Store, is_hidden, parent_of
@@ -16,9 +20,14 @@ from decant.jobs.storage.store import Store, is_hidden, parent_of
 class Delivery:
     def __init__(self, store: Store, reports: Reports, summary: Summary) -> None:
         self._store, self.summary = store, summary
-        paths = {"summary": reports.summary, "report": reports.report, "new config": reports.write_config}
+        paths = {
+            "summary": reports.summary,
+            "report": reports.report,
+            "review": reports.review,
+            "new config": reports.write_config,
+        }
         self._paths = {role: store.qualified(path) for role, path in paths.items() if path}
-        self._may_create = False
+        self._may_create, self.has_review, self.doubts = False, bool(reports.review), Counter[Doubt]()
         self.default_folder = ""  # The output folder, which keeps the summary if no file is named.
         self.access: Access | None = None  # For a summary that lies among private data, and quotes some of it.
 
@@ -41,6 +50,7 @@ class Delivery:
     def begin(self) -> None:
         """In case this run is killed."""
         self._replace_earlier(may_create=False)
+        self._earlier_review()  # Refuses now a file that it could not keep.
 
     def fail(self, error: DecantError) -> None:
         self.summary.fail(error)
@@ -54,6 +64,9 @@ class Delivery:
                 from decant.jobs.reporting.report import render_report
 
                 self._store.write(path, render_report(summary).encode())
+            if path := self._paths.get("review"):
+                listed = [name for column in summary.columns.values() for name in column.options.get("charsets", ())]
+                self._store.write(path, review_csv(self.doubts, listed, self._earlier_review()))
             if summary.config and (path := self._paths.get("new config")):
                 self._store.write(path, summary.config.encode())
             if path := self._summary_path():
@@ -61,6 +74,11 @@ class Delivery:
         except Exception as error:
             done = "The rows were published, but" if summary.status is Status.PUBLISHED else "The run ended, but"
             raise DecantError(f"{done} its summary or report could not be written: {explained(error)}") from error
+
+    def _earlier_review(self) -> Corrections | None:
+        """What a person has filled in is never overwritten."""
+        entry = self._store.entry(self._paths["review"]) if self.has_review else None
+        return read_corrections(self._store.read(entry.path), entry.path) if entry and entry.size else None
 
     def _replace_earlier(self, *, may_create: bool) -> None:
         if not (path := self._summary_path()):

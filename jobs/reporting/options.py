@@ -6,4 +6,5 @@ from msgspec import Struct
 class Reports(Struct, frozen=True):
     summary: str = ""
     report: str = ""
+    review: str = ""
     write_config: str = ""

@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from enum import Enum
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -13,15 +14,19 @@ import msgspec
 from decant import __version__
 from decant.jobs.errors import DecantError
 from decant.jobs.routes.options import Route
+from decant.jobs.storage.ranges import natural_key
 from decant.jobs.storage.run_ids import new_run_id, started_at
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from decant.jobs.rows.tally import Tally
     from decant.jobs.rows.targets import Target
 
 FORMAT_VERSION = 1
 _EXAMPLES_SHOWN = 3
 _PARAMETERS_SHOWN = 10
+_UNMATCHED_SHOWN = 100
 _SHAPES = {"text": "text", "address": "addresses", "json": "JSON"}
 
 
@@ -31,6 +36,8 @@ class Status(str, Enum):
     ALREADY_CLEAN = "already_clean"
     DRY_RUN = "dry_run"
     OVER_LIMIT = "over_limit"
+    UNDONE = "undone"
+    ALREADY_UNDONE = "already_undone"
     FAILED = "failed"
 
 
@@ -43,11 +50,12 @@ class ExampleSummary(msgspec.Struct, omit_defaults=True):
 
 
 class ColumnSummary(msgspec.Struct):
-    """Counts of values. Each is in `null`, `plain`, `charsets` or `reasons`; the other counts say more about those."""
+    """Counts of values. Each is in `null`, `plain`, `corrected`, `charsets` or `reasons`; the others say more."""
 
     options: dict[str, Any] = {}
     null: int = 0
     plain: int = 0
+    corrected: int = 0
     charsets: dict[str, int] = {}
     reasons: dict[str, int] = {}
     likely_charsets: dict[str, int] = {}
@@ -76,6 +84,7 @@ class ColumnSummary(msgspec.Struct):
     def add(self, counts: Counter[str]) -> None:
         self.null += counts["null"]
         self.plain += counts["plain"]
+        self.corrected += counts["corrected"]
         groups = {
             "charset": self.charsets,
             "reason": self.reasons,
@@ -84,14 +93,42 @@ class ColumnSummary(msgspec.Struct):
             "shape": self.shapes,
             "parameter": self.encoded_parameters,
         }
-        for key, count in counts.most_common():
-            group, _, name = key.partition(":")
-            if group in groups:
-                groups[group][name] = groups[group].get(name, 0) + count
+        _add_to_groups(groups, counts)
         self.encoded_parameters = dict(Counter(self.encoded_parameters).most_common(_PARAMETERS_SHOWN))
         self.garbled += counts["garbled"]
         self.kept += counts["kept"]
         self.nulled += counts["nulled"]
+
+
+class PartitionSummary(msgspec.Struct):
+    """Rows, and the values of all columns together."""
+
+    rows_in: int = 0
+    rows_clean: int = 0
+    rows_quarantined: int = 0
+    corrected: int = 0
+    charsets: dict[str, int] = {}
+    reasons: dict[str, int] = {}
+
+    def add(self, counts: Counter[str]) -> None:
+        self.rows_in += counts["rows"]
+        self.rows_quarantined += counts["rejected"]
+        self.rows_clean = self.rows_in - self.rows_quarantined
+        self.corrected += counts["corrected"]
+        _add_to_groups({"charset": self.charsets, "reason": self.reasons}, counts)
+
+
+class CorrectionsSummary(msgspec.Struct):
+    given: int
+    unmatched: int
+    unmatched_values: list[str]  # The first few.
+
+
+def _add_to_groups(groups: dict[str, dict[str, int]], counts: Counter[str]) -> None:
+    for key, count in counts.most_common():
+        group, _, name = key.partition(":")
+        if group in groups and count:
+            groups[group][name] = groups[group].get(name, 0) + count
 
 
 class Summary(msgspec.Struct, kw_only=True):
@@ -100,6 +137,12 @@ class Summary(msgspec.Struct, kw_only=True):
     rows_quarantined: int = 0
     rows_superseded: int = 0  # Replay only: rows of a load that the output no longer holds.
     columns: dict[str, ColumnSummary] = {}
+    partitions: dict[str, PartitionSummary] = {}  # By folder, in their order.
+    partitions_unchanged: int = 0  # Those that `--new-only` left alone.
+    partitions_over_limit: list[str] = []
+    corrections: CorrectionsSummary | None = None
+    would_replace: list[str] | None = None  # In a dry run of `clean`.
+    undone_run: str | None = None
     status: Status = Status.RUNNING
     error: str | None = None
     command: str
@@ -126,6 +169,9 @@ class Summary(msgspec.Struct, kw_only=True):
             self.columns.setdefault(target.name, ColumnSummary(target.policy.keywords()))
         for name, counts in tally.counts.items():
             self.columns.setdefault(name, ColumnSummary()).add(counts)
+        for folder in filter(None, tally.partitions):
+            self.partitions.setdefault(folder, PartitionSummary()).add(tally.partitions[folder])
+        self.partitions = {folder: self.partitions[folder] for folder in sorted(self.partitions, key=natural_key)}
         for (name, key), examples in sorted(
             tally.examples.items(), key=lambda item: -tally.counts[item[0][0]][item[0][1]]
         ):
@@ -138,6 +184,11 @@ class Summary(msgspec.Struct, kw_only=True):
                     :_EXAMPLES_SHOWN
                 ]
             ]
+
+    def add_corrections(self, values: pa.Array, used: set[int]) -> None:
+        unused = list(islice((number for number in range(len(values)) if number not in used), _UNMATCHED_SHOWN))
+        shown = [values[number].as_py().decode(errors="backslashreplace") for number in unused]
+        self.corrections = CorrectionsSummary(len(values), len(values) - len(used), shown)
 
     def fail(self, error: DecantError) -> None:
         self.status, self.error = Status.FAILED, str(error)

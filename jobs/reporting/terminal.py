@@ -8,7 +8,7 @@ from typing import TextIO
 
 from decant.jobs.reporting.summary import ColumnSummary, ExampleSummary, Status, Summary
 
-_VALUE_WIDTH = 60
+_VALUE_WIDTH, _LISTED = 60, 5
 _UNSAFE = ("Cc", "Cf", "Cs", "Zl", "Zp")
 
 
@@ -43,6 +43,14 @@ def table(rows: Sequence[Sequence[str]], right_aligned: Collection[int] = ()) ->
 def headline(summary: Summary) -> str:
     rows, clean, rejected = (f"{count:,}" for count in (summary.rows_in, summary.rows_clean, summary.rows_quarantined))
     share = f" ({summary.rows_quarantined / summary.rows_in:.2%})" if summary.rows_quarantined else ""
+    if summary.status is Status.UNDONE:
+        return (
+            f"Run {summary.undone_run} is undone: the original files are back, and its rows have left the quarantine."
+        )
+    if summary.status is Status.ALREADY_UNDONE:
+        return f"Run {summary.undone_run} was already undone."
+    if summary.status is Status.ALREADY_CLEAN and summary.partitions_unchanged:
+        return f"Nothing is new. Partitions that are as their last run saw them: {summary.partitions_unchanged:,}."
     if summary.status is Status.ALREADY_CLEAN:
         return "Every file is already clean."
     if summary.command == "replay":
@@ -57,12 +65,20 @@ def summary_lines(summary: Summary) -> Iterator[str]:
     yield headline(summary)
     if summary.rows_superseded:
         yield f"{summary.rows_superseded:,} more stay in quarantine: their load is no longer in the output."
+    yield from _partition_lines(summary)
     affected = {
-        name: column for name, column in summary.columns.items() if column.charsets or column.reasons or column.garbled
+        name: column
+        for name, column in summary.columns.items()
+        if column.charsets or column.reasons or column.garbled or column.corrected
     }
     if affected:
         rows = [
-            [name, f"{column.plain:,}", _listed(column.charsets), _undecodable(column)]
+            [
+                name,
+                f"{column.plain:,}",
+                _listed(column.charsets | ({"corrected": column.corrected} if column.corrected else {})),
+                _undecodable(column),
+            ]
             for name, column in affected.items()
         ]
         yield from table([["column", "plain", "decoded", "undecodable"], *rows], right_aligned={1})
@@ -70,15 +86,22 @@ def summary_lines(summary: Summary) -> Iterator[str]:
         yield f"  Repaired, among the decoded values: {repaired:,}"
     if plain := [name for name in summary.columns if name not in affected]:
         yield f"  All plain: {', '.join(plain)}"
-    if summary.command == "profile" or summary.status is Status.OVER_LIMIT:
+    if (corrections := summary.corrections) and corrections.unmatched:
+        some = ", ".join(value[:_VALUE_WIDTH] for value in corrections.unmatched_values[:_LISTED])
+        yield f"  Corrections that match no value: {corrections.unmatched:,} of {corrections.given:,}, such as {some}"
+    if summary.status in (Status.DRY_RUN, Status.OVER_LIMIT):
+        is_preview = summary.status is Status.DRY_RUN or summary.would_replace is not None
         for name, column in affected.items():
-            examples = [example for example in column.examples if example.reason or summary.command == "profile"]
+            examples = [example for example in column.examples if example.reason or is_preview]
             if examples or column.contents:
                 yield from [
                     "",
                     f"{name}: {column.contents}".strip(),
                     *table([_example_row(example) for example in examples]),
                 ]
+    if (old := summary.would_replace) is not None:
+        yield from ["", f"Would replace {len(old):,} files or partitions:" if old else "Would replace nothing."]
+        yield from (f"  {label}" for label in [*old[:_LISTED], *["..."] * (len(old) > _LISTED)])
     if summary.command == "profile":
         yield ""
         yield from (
@@ -90,6 +113,22 @@ def summary_lines(summary: Summary) -> Iterator[str]:
         yield f"Quarantine: {summary.quarantine}{where}"
         if summary.route and summary.route_reason:
             yield f"Took {summary.seconds:.1f} s on the {summary.route.value} route: {summary.route_reason}."
+
+
+def _partition_lines(summary: Summary) -> Iterator[str]:
+    """With many partitions, only those that reject the largest share."""
+    partitions = summary.partitions
+    if summary.partitions_unchanged and partitions:
+        yield f"Partitions: {len(partitions):,} new or changed, {summary.partitions_unchanged:,} unchanged."
+    worst = sorted(partitions, key=lambda name: -partitions[name].rows_quarantined / partitions[name].rows_in)[:_LISTED]
+    if len(partitions) > 1:
+        rows = [
+            [name, f"{one.rows_in:,}", f"{one.rows_quarantined:,}", f"{one.rows_quarantined / one.rows_in:.2%}"]
+            for name, one in partitions.items()
+            if name in worst
+        ]
+        title = "partition" if len(rows) == len(partitions) else f"worst of {len(partitions):,} partitions"
+        yield from table([[title, "rows", "quarantined", "share"], *rows], right_aligned={1, 2, 3})
 
 
 def _example_row(example: ExampleSummary) -> list[str]:

@@ -35,7 +35,8 @@ class Router:
             if not staged or Purpose.REWRITE in (job.clean.format.purpose, job.quarantine.format.purpose):
                 refuse_nanoseconds(self._store.spark, job.source)
             staged = staged or udf.stage(self._store, job)
-        staged.check_counts()
+        if not job.is_dry:
+            staged.check_counts()
         return staged
 
     def tally(self, source: Source, targets: list[Target], sample: int | None) -> Tally:

@@ -31,6 +31,7 @@ class Job:
     quarantine: Staging
     # In a replay: for each partition, the runs whose rows may move. The others stay as they are.
     current_runs: Mapping[Partition, set[str]] | None = None
+    is_dry: bool = False  # Count, and write nothing.
 
     @property
     def keeps_layout(self) -> bool:
@@ -71,7 +72,8 @@ class Staged:
 
     @property
     def partitions(self) -> list[Partition]:
-        return list(dict.fromkeys(file.partition for file in self.clean.files + self.quarantine.files))
+        written = [file.partition for file in self.clean.files + self.quarantine.files]
+        return list(dict.fromkeys(written or map(Partition, self.tally.partitions)))
 
     def check_counts(self) -> None:
         tally, found = self.tally, (self.clean.rows, self.quarantine.rows)

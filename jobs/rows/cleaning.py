@@ -1,6 +1,7 @@
 """Clean one target of an Arrow batch. Both routes run this on the executors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,11 @@ from decant.jobs.rows.nested import Indices, Leaves
 from decant.jobs.rows.tally import Tally
 from decant.jobs.rows.targets import ERROR_FIELDS, RAW_RECORD, Target, Treatment
 from decant.udfs.arrays import DecodedColumn, decode_column
+from decant.udfs.kernel.outcomes import CORRECTED, Guess
+from decant.udfs.options import Options
 from decant.udfs.survey import count_garbled, survey
+
+_CLOSE_GUESSES = Guess.CHARSET_BY_PLAUSIBILITY | Guess.REPLACED_BYTE
 
 
 class Refusal(NamedTuple):
@@ -28,16 +33,11 @@ def clean_leaves(leaves: Leaves, target: Target, tally: Tally) -> tuple[pa.Array
     """Return the text for each leaf, and the refusals that the target's policy does not absorb."""
     text, refusals = leaves.values, []
     if target.treatment is not Treatment.CHECK:
-        escapes = target.treatment is not Treatment.TRANSCODE
-        decoded = decode_column(
-            leaves.values,
-            target.policy.options,
-            is_text=target.is_text,
-            escapes=escapes,
-            file_charset=target.file_charset,
-        )
-        tally.add_column(target.name, leaves.values, decoded)
-        if tally.surveying and escapes:
+        decoded = _corrected(leaves.values, target, tally)
+        tally.add_column(target.name, leaves.values, decoded, leaves.rows_of)
+        if target.is_reviewed:
+            tally.add_doubts(target.name, leaves.values, decoded, _doubtful_rows(leaves.values, decoded, target))
+        if tally.surveying and target.treatment is not Treatment.TRANSCODE:
             garbled = count_garbled(leaves.values, decoded, target.is_text)
             tally.counts[target.name].update(survey(leaves.values, decoded), garbled=garbled)
         text, refused = decoded.text, np.flatnonzero(decoded.refused)
@@ -64,7 +64,7 @@ def clean_leaves(leaves: Leaves, target: Target, tally: Tally) -> tuple[pa.Array
 
 def refuse(column: str, rows: Indices, reason: str, details: pa.Array, values: pa.Array, tally: Tally) -> Refusal:
     """Refuse values for a reason that is the job's, not the decoder's."""
-    tally.add_refused(column, reason, values, details)
+    tally.add_refused(column, reason, rows, values, details)
     return Refusal(column, rows, pa.repeat(reason, len(rows)), details)
 
 
@@ -98,6 +98,42 @@ def errors_of(wanted_rows: Indices, refusals: Sequence[Refusal]) -> pa.ListArray
 
 def as_binary(values: pa.Array) -> pa.Array:
     return values.cast(pa.binary())
+
+
+def _decoded(values: pa.Array, target: Target, options: Options) -> DecodedColumn:
+    escapes = target.treatment is not Treatment.TRANSCODE
+    return decode_column(values, options, is_text=target.is_text, escapes=escapes, file_charset=target.file_charset)
+
+
+def _corrected(values: pa.Array, target: Target, tally: Tally) -> DecodedColumn:
+    """Plain text stays untouched, whatever the corrections say."""
+    options, corrections = target.policy.options, target.corrections
+    decoded = _decoded(values, target, options)
+    if not corrections:
+        return decoded
+    rows, numbers = corrections.find(values, decoded.refused | decoded.changed)
+    if not len(rows):
+        return decoded
+    texts = corrections.texts.take(numbers)
+    # A correction is the whole value. It still has to give its parameter, and to fit the target charset.
+    if options.parameter or options.target_charset:
+        checked = decode_column(texts, options, escapes=bool(options.parameter))
+        rows, numbers, texts = rows[~checked.refused], numbers[~checked.refused], checked.text.filter(~checked.refused)
+    tally.used_corrections.update(np.unique(numbers).tolist())
+    outcomes = decoded.outcomes.copy()
+    outcomes[rows] = CORRECTED
+    text = pc.replace_with_mask(decoded.text, pa.array(outcomes == CORRECTED), texts.cast(decoded.text.type))
+    return DecodedColumn(text, outcomes, options)
+
+
+def _doubtful_rows(values: pa.Array, decoded: DecodedColumn, target: Target) -> Indices:
+    """A guess is close if listing the charsets the other way round would change it."""
+    options, changed, is_doubtful = decoded.options, np.flatnonzero(decoded.changed), decoded.refused.copy()
+    by_plausibility = replace(options, tie_break="plausibility", charsets=options.charsets[::-1])
+    rival = _decoded(values.take(changed), target, by_plausibility).text
+    agrees = pc.equal(rival, decoded.text.take(changed)).fill_null(False).to_numpy(zero_copy_only=False)
+    is_doubtful[changed] = ~agrees | (decoded.outcomes[changed] & _CLOSE_GUESSES != 0)
+    return np.flatnonzero(is_doubtful)
 
 
 def _as_text(original: bytes) -> str:

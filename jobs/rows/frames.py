@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +33,13 @@ class Wanted(Enum):
     NOTHING = auto()  # For `profile`, which looks closer at the values instead.
 
 
+class Folders(NamedTuple):
+    """Each row's partition, for the counts."""
+
+    key: Column
+    named: Callable[[str], str]  # From a key to its folder. It runs in the workers.
+
+
 class DecodedFrame:
     """A frame with its targets decoded, and the expressions for either output.
 
@@ -47,6 +54,7 @@ class DecodedFrame:
         wanted: Wanted = Wanted.TEXT,
         report: Callable[[Tally], None] | None = None,
         guard: Callable[[Cleaner], Cleaner] = lambda cleaner: cleaner,
+        folders: Folders | None = None,
     ) -> None:
         self._schema, self._targets = schema, targets
         self._raw_records = RECORD_PROBLEM in frame.columns
@@ -56,6 +64,8 @@ class DecodedFrame:
         if self._raw_records:
             arguments += [F.col(RECORD_PROBLEM), F.col(RAW_RECORD)]
             types += [pa.string(), pa.binary()]
+        if folders:
+            arguments, types = [folders.key.cast("binary"), *arguments], [pa.binary(), *types]
         fields = [T.StructField("rejected", T.BooleanType())]
         if wanted is Wanted.ERRORS:
             fields.append(T.StructField("errors", schemas.ERRORS_TYPE))
@@ -64,7 +74,9 @@ class DecodedFrame:
                 kind: T.DataType = T.StringType()
                 fields.append(T.StructField(f"text{number}", _inside_lists(kind, target.depth, T.ArrayType)))
         result = T.StructType(fields)
-        udf = vectorized(guard(_batch_cleaner(targets, result.names, wanted, report)), result, types)
+        udf = vectorized(
+            guard(_batch_cleaner(targets, result.names, wanted, report, folders and folders.named)), result, types
+        )
         self.frame = frame.withColumn(_RESULT, udf(*arguments))
         self.rejected = F.col(_RESULT).getField("rejected")
 
@@ -131,12 +143,21 @@ def _inside_lists(kind: Type, depth: int, list_of: Callable[[Type], Type]) -> Ty
 
 
 def _batch_cleaner(
-    targets: Sequence[Target], fields: list[str], wanted: Wanted, report: Callable[[Tally], None] | None
+    targets: Sequence[Target],
+    fields: list[str],
+    wanted: Wanted,
+    report: Callable[[Tally], None] | None,
+    folder_named: Callable[[str], str] | None,
 ) -> Cleaner:
     illustrated: set[tuple[str, str]] = set()
 
     def decant(*arrays: pa.Array) -> pa.StructArray:
-        tally = Tally(wanted is Wanted.NOTHING, illustrated, rows=len(arrays[0]))
+        tally, rows = Tally(wanted is Wanted.NOTHING, illustrated), len(arrays[0])
+        if folder_named and rows:
+            keys = arrays[0].dictionary_encode()
+            names = [folder_named(key.decode(errors="surrogateescape")) for key in keys.dictionary.to_pylist()]
+            tally.begin_batch(names, keys.indices.to_numpy())
+        arrays = arrays[bool(folder_named) :]
         texts: list[pa.Array] = []
         refusals = malformed_records(arrays[-2], arrays[-1], tally) if len(arrays) > len(targets) else []
         for target, array in zip(targets, arrays, strict=False):
@@ -145,11 +166,11 @@ def _batch_cleaner(
             refusals += refused
             if target.treatment is not Treatment.CHECK and wanted is Wanted.TEXT:
                 texts.append(_only_changes(array, text) if _returns_only_changes(target) else leaves.replaced_by(text))
-        rejected = rejected_mask(tally.rows, refusals)
+        rejected = rejected_mask(rows, refusals)
         if report:
-            tally.rejected = int(rejected.sum())
+            tally.end_batch(rejected)
             report(tally)
-        rest = [errors_of(np.arange(tally.rows), refusals)] if wanted is Wanted.ERRORS else texts
+        rest = [errors_of(np.arange(rows), refusals)] if wanted is Wanted.ERRORS else texts
         return pa.StructArray.from_arrays([pa.array(rejected), *rest], fields)
 
     return decant

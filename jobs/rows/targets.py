@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pyspark.sql import types as T
 
 from decant.jobs.errors import UsageError
+from decant.jobs.rows.corrections import Corrections
 from decant.jobs.rows.policy import Columns, Policy
 from decant.jobs.storage.frames import RESERVED
 from decant.jobs.storage.schemas import DECLARED_TYPE, LeafPath
@@ -66,6 +67,8 @@ class Target:
     limits: tuple[Limit, ...] = ()
     into: str = ""  # The new column, for EXTRACT.
     file_charset: str = ""  # In a raw log: the one that the other lines of the file show.
+    corrections: Corrections | None = None
+    is_reviewed: bool = False  # Whether its doubtful values are collected.
 
     @property
     def names(self) -> tuple[str, ...]:

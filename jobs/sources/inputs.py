@@ -4,10 +4,12 @@ from decant.jobs.errors import UsageError
 from decant.jobs.rows.policy import Columns
 from decant.jobs.sources.folder import folder_source, list_input, refuse_unusable_path
 from decant.jobs.sources.options import Input
+from decant.jobs.sources.selection import Selection
 from decant.jobs.sources.source import Source
 from decant.jobs.sources.table import table_source
 from decant.jobs.storage.catalog import PREFIX, Table
 from decant.jobs.storage.partitions import Partition
+from decant.jobs.storage.ranges import Ranges
 from decant.jobs.storage.store import Store
 from decant.udfs.suggest import did_you_mean
 
@@ -33,13 +35,13 @@ class Origin:
     def provider(self) -> str:
         return self.table.facts.provider if self.table else ""
 
-    def scope(self, given: Partition) -> Partition:
-        return self.table.scope(given) if self.table else given
+    def scope(self, given: Partition, ranges: Ranges) -> Partition:
+        return self.table.scope(given, *ranges) if self.table else given
 
-    def open(self, scope: Partition, columns: Columns) -> Source:
+    def open(self, scope: Partition, selection: Selection, columns: Columns) -> Source:
         if self.table:
-            return table_source(self._store, self.table, scope)
+            return table_source(self._store, self.table, scope, selection)
         files, elsewhere = list_input(self._store, self.name, scope)
-        source = folder_source(self._store, self.given, self.name, files, columns)
+        source = folder_source(self._store, self.given, self.name, selection.files(files), columns)
         source.places = elsewhere
         return source

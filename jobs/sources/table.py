@@ -9,6 +9,7 @@ from pyspark.sql import types as T
 
 from decant.jobs.errors import UsageError
 from decant.jobs.sources.columnar import columnar_parts
+from decant.jobs.sources.selection import Selection
 from decant.jobs.sources.source import Part, Source, partitions_of
 from decant.jobs.storage import snapshots
 from decant.jobs.storage.catalog import COMMITTING, Table, by_partition
@@ -26,11 +27,11 @@ _FILE_PROVIDERS = ("hive", "parquet", "orc", "avro", "csv", "json", "text")
 _STRICT = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
 
 
-def table_source(store: Store, table: Table, scope: Partition) -> Source:
+def table_source(store: Store, table: Table, scope: Partition, selection: Selection) -> Source:
     """Parquet and ORC tables are read by their files, which finds rows in folders that Spark's reader skips."""
     facts = table.facts
     source = Source(table.label, facts.format, retyped(facts.schema), facts.partition_columns, [], [], is_table=True)
-    if facts.provider in COMMITTING and (by_files := _by_its_log(store, table, scope, source)):
+    if facts.provider in COMMITTING and (by_files := _by_its_log(store, table, scope, selection, source)):
         return by_files
     files: list[DataFile] = []
     # Spark reads a streaming sink by its log, which leaves out the files of failed batches.
@@ -38,6 +39,7 @@ def table_source(store: Store, table: Table, scope: Partition) -> Source:
         metastore = Metastore(store, table)
         refuse_table_folder(store, metastore.location)
         listed, source.places = metastore.files(metastore.registered(scope))
+        listed = selection.files(listed) if any(file.entry.size for file in listed) else listed
         files, source.empty_files = (
             [file for file in listed if bool(file.entry.size) is filled] for filled in (True, False)
         )
@@ -47,8 +49,12 @@ def table_source(store: Store, table: Table, scope: Partition) -> Source:
     else:
         table.refuse_variable_names()
         rows = table.rows(**_STRICT).where(table.within([scope]))
+        if not files:
+            found = _partitions(table, rows)
+            source.partitions = list(filter(selection.partitions([], found).__contains__, found))
+        if selection.ranges.first or selection.unchanged:
+            rows = rows.where(table.within(source.partitions + partitions_of(files)))
         source.parts = [frame_part(table, rows)]
-        source.partitions = [] if files else _partitions(table, rows)
     source.partitions += partitions_of(files)
     if scope and not source.partitions:
         raise UsageError(f"The input {table.label} has no rows in partition {scope}. Check --partition.")
@@ -68,7 +74,7 @@ def frame_part(table: Table, rows: DataFrame) -> Part:
     return Part(schema, frame=rows.select(*columns, origin.alias(FILE_NAME)))
 
 
-def _by_its_log(store: Store, table: Table, scope: Partition, source: Source) -> Source | None:
+def _by_its_log(store: Store, table: Table, scope: Partition, selection: Selection, source: Source) -> Source | None:
     """A Delta or Iceberg table as the files of its current snapshot, if they are Parquet that means what it holds."""
     log, facts = table.log(), table.facts
     if not log or retyped(log.schema).simpleString() != source.schema.simpleString():
@@ -77,6 +83,7 @@ def _by_its_log(store: Store, table: Table, scope: Partition, source: Source) ->
         return None
     if not _reads_as_folders(store, files):
         return None
+    files = selection.files(files)
     try:
         parts = columnar_parts(store, "parquet", files, without(source.schema, facts.partition_columns))
     except (UsageError, OSError, *JVM_FAILURES):  # The format's own reader may manage, and otherwise says why not.
@@ -89,7 +96,11 @@ def _by_its_log(store: Store, table: Table, scope: Partition, source: Source) ->
             cohort.types, notes={k: v for k, v in cohort.types.notes.items() if k != b"iceberg.schema"}
         )
     is_hiding = isinstance(log, IcebergLog) and log.has_hidden_partitions
-    partitions = _partitions(table, table.rows().where(table.within([scope]))) if is_hiding else partitions_of(files)
+    partitions = (
+        _partitions(table, table.rows().where(table.within(partitions_of(files))))
+        if is_hiding
+        else partitions_of(files)
+    )
     return replace(source, format="parquet", parts=parts, partitions=partitions, has_log=True)
 
 

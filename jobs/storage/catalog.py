@@ -116,8 +116,10 @@ class Table:
         self.spark.catalog.refreshTable(self.sql_name)
         return self.spark.read.options(**options).table(self.sql_name)
 
-    def scope(self, given: Partition) -> Partition:
-        """The `--partition` values as this table spells them."""
+    def scope(self, given: Partition, *range_ends: Partition) -> Partition:
+        """The `--partition` values as this table spells them. The ends of ranges are only checked."""
+        for end in range_ends:
+            self.scope(end)
         known, typed = self.facts.partition_columns, given.typed(self.facts.types)
         for name in given.columns:
             if name.lower() not in map(str.lower, known):

@@ -14,6 +14,7 @@ PROGRAMS: dict[str, tuple[Callable[..., None], ...]] = {
         delimited.split_delimited,
         templates.split_by_template,
         keys.index_keys,
+        keys.find_keys,
         keys.learn_keys,
         json_lines.split_json_lines,
     ),

@@ -28,7 +28,8 @@ class Reason(IntEnum):
     LOST_TEXT = 10 << REASON_SHIFT
 
 
-# Two more values of the reason field, which are not refusals.
+# More values of the reason field, which are not refusals.
+CORRECTED = 13 << REASON_SHIFT  # By a person. The job sets it, not the kernel.
 NO_ROOM = 14 << REASON_SHIFT  # The kernel asks for larger buffers and another try.
 NULL = 15 << REASON_SHIFT
 

@@ -84,7 +84,7 @@ def conversion_for(store: Store, reader: ArrowStore, job: Job, part: Part) -> Co
             laid_out(list(map(holding, columns.names)), staging.format.layout),
             {"compression": _compression(store, staging)},
         )
-        place = arrow_store(store, staging.folder), staging.folder
+        place = arrow_store(store, staging.folder), "" if job.is_dry else staging.folder
         if staging.format.name == "orc":
             _check_suits_orc(written, columns)
             return Writing(*place, written, None, options)

@@ -31,7 +31,7 @@ def stage(store: Store, job: Job) -> Staged:
     check_types_suit(store, job)
     conversions = [conversion_for(store, reader, job, part) for part in job.source.parts]
     # An executor's own disk would take the files without complaint, so make sure that it sees the driver's folders.
-    probes = [f"{staging.folder}/probe" for staging in (job.clean, job.quarantine)]
+    probes = [f"{staging.folder}/probe" for staging in (job.clean, job.quarantine) if not job.is_dry]
     for path in probes:
         store.write(path)
     _check_reach(store, [job.source.files[0].path, *probes])

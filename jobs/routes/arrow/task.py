@@ -50,7 +50,7 @@ def convert(task: tuple[Conversion, list[Piece]]) -> tuple[Tally, dict[DataFile,
                 if conversion.current_runs is not None:
                     batch = _current_rows(batch, conversion.current_runs.get(partition, set()), quarantine, tally)
                     batch = _with_problems(batch) if conversion.is_raw_log else batch
-                cleaned, refusals, rejected = _clean(batch, targets, tally)
+                cleaned, refusals, rejected = _clean(batch, folder, targets, tally)
                 originals = originals_of({name: batch.columns[name] for name in copies}, targets)
                 clean.write(cleaned | {copy: originals[name] for name, copy in copies.items()}, rejected)
                 if len(rejected):
@@ -62,8 +62,9 @@ def convert(task: tuple[Conversion, list[Piece]]) -> tuple[Tally, dict[DataFile,
 
 def profile(task: tuple[tuple[Reading, list[Target]], list[Piece]]) -> Tally:
     ((reading, targets), pieces), tally = task, Tally(surveying=True)
-    for batch in read_batches(reading, pieces):
-        _clean(batch, targets, tally)
+    for folder, group in groupby(pieces, lambda piece: piece.partition.folder):
+        for batch in read_batches(reading, list(group)):
+            _clean(batch, folder, targets, tally)
     return tally
 
 
@@ -77,8 +78,11 @@ def originals_of(columns: Mapping[str, pa.Array], targets: list[Target]) -> dict
     return originals
 
 
-def _clean(batch: Batch, targets: list[Target], tally: Tally) -> tuple[dict[str, pa.Array], list[Refusal], np.ndarray]:
+def _clean(
+    batch: Batch, folder: str, targets: list[Target], tally: Tally
+) -> tuple[dict[str, pa.Array], list[Refusal], np.ndarray]:
     columns = dict(batch.columns)
+    tally.begin_batch([folder])
     problems = columns.get(schemas.RECORD_PROBLEM)
     refusals = [] if problems is None else malformed_records(problems, columns[schemas.RAW_RECORD], tally)
     for target in targets:
@@ -86,10 +90,8 @@ def _clean(batch: Batch, targets: list[Target], tally: Tally) -> tuple[dict[str,
         text, refused = clean_leaves(leaves, target, tally)
         columns[target.into or target.column] = text if target.into else leaves.replaced_by(text)
         refusals += refused
-    rejected = np.flatnonzero(rejected_mask(batch.ends[-1], refusals))
-    tally.rows += batch.ends[-1]
-    tally.rejected += len(rejected)
-    return columns, refusals, rejected
+    tally.end_batch(rejected := rejected_mask(batch.ends[-1], refusals))
+    return columns, refusals, np.flatnonzero(rejected)
 
 
 def _with_problems(batch: Batch) -> Batch:

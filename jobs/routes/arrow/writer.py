@@ -25,7 +25,7 @@ _DICTIONARY_SAMPLE = 8192
 
 class Writing(NamedTuple):
     store: ArrowStore
-    root: str
+    root: str  # Empty in a dry run.
     schema: pa.Schema  # With plain types.
     types: StoredTypes | None  # What a Parquet footer is to say. Without it, the files are ORC.
     options: Mapping[str, Any]  # For pyarrow's writer.
@@ -46,6 +46,8 @@ class PartitionWriter(ExitStack):
 
     def write(self, columns: dict[str, pa.Array], without: np.ndarray | None = None) -> None:
         """Write all rows but those at the ascending positions `without`."""
+        if not self._writing.root:
+            return
         schema = self._writing.schema
         batch = pa.RecordBatch.from_arrays(with_partition_values(columns, schema, self._partition), schema=schema)
         left_out = [] if without is None else without.tolist()

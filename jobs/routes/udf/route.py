@@ -46,7 +46,7 @@ def stage(store: Store, job: Job) -> Staged:
     parts = [_PartStager(store, job, part, total) for part in job.source.parts]
     clean, quarantine = StagedFiles(parts[0].clean.empty_file), StagedFiles(parts[0].quarantine.empty_file)
     for part in parts:
-        passed, rejected = part.stage()
+        passed, rejected = part.count() if job.is_dry else part.stage()
         clean.files += passed
         quarantine.files += rejected
     for staged, staging in ((clean, job.clean), (quarantine, job.quarantine)):
@@ -55,23 +55,16 @@ def stage(store: Store, job: Job) -> Staged:
     return Staged(total.value, clean, quarantine)
 
 
-def count_replay(store: Store, job: Job) -> Tally:
-    """What a replay would find. It writes nothing."""
-    total = store.spark.sparkContext.accumulator(Tally(), _TallySum())
-    for part in job.source.parts:
-        _PartStager(store, job, part, total).count()
-    return total.value
-
-
 def tally(spark: SparkSession, source: Source, targets: list[Target], sample: int | None) -> Tally:
     total = spark.sparkContext.accumulator(Tally(), _TallySum())
     schema = storable(only(source.schema, [target.column for target in targets]))
     frames = [_rows_of(spark, source, part, schema) for part in source.parts]
     share = min(1.0, sample / max(sum(frame.count() for frame in frames), 1)) if sample else 1.0
     for part, frame in zip(source.parts, frames, strict=True):
-        rows = frame.sample(fraction=share, seed=0) if sample else frame
+        keys = PartitionKeys(source, part, source.partition_columns)
+        rows = keys.added_to(frame.sample(fraction=share, seed=0) if sample else frame)
         decoded = DecodedFrame(
-            rows, schema, targets_in(part, targets), Wanted.NOTHING, total.add, partial(watched, spark)
+            rows, schema, targets_in(part, targets), Wanted.NOTHING, total.add, partial(watched, spark), keys.folders()
         )
         with _bounded_batches(part, frame, targets):
             decoded.frame.select(decoded.rejected).write.format("noop").mode("overwrite").save()
@@ -81,7 +74,10 @@ def tally(spark: SparkSession, source: Source, targets: list[Target], sample: in
 class _PartStager:
     def __init__(self, store: Store, job: Job, part: Part, total: Accumulator[Tally]) -> None:
         self._spark, self._job, self._part, self._total = store.spark, job, part, total
-        self._keys, self._targets = PartitionKeys(job, part), job.targets_in(part)
+        self._keys, self._targets = (
+            PartitionKeys(job.source, part, job.partition_columns, job.keeps_layout),
+            job.targets_in(part),
+        )
         self.clean, self.quarantine = (FrameWriter(store, job, part, side) for side in (job.clean, job.quarantine))
 
     def stage(self) -> tuple[list[DataFile], list[DataFile]]:
@@ -121,12 +117,14 @@ class _PartStager:
         )
         return clean, self._explained(without_notes(staged, schema, targets, is_raw_log, keys))
 
-    def count(self) -> None:
+    def count(self) -> tuple[list[DataFile], list[DataFile]]:
         schema = storable(only(self._job.schema, [target.column for target in self._targets]))
         rows = self._rows(schema)
         decoded = self._decoded(rows.where(self._is_current()), schema, Wanted.TEXT)
         decoded.frame.select(decoded.rejected).write.format("noop").mode("overwrite").save()
-        self._superseded(rows)
+        if self._job.is_replay:
+            self._superseded(rows)
+        return [], []
 
     def _in_two_passes(self, rows: DataFrame) -> tuple[list[DataFile], DataFrame]:
         decoded, keys = self._decoded(rows.where(self._is_current()), self.clean.carried, Wanted.TEXT), self._keys.names
@@ -174,7 +172,15 @@ class _PartStager:
 
     def _decoded(self, rows: DataFrame, schema: T.StructType, wanted: Wanted) -> DecodedFrame:
         report = self._total.add if wanted is Wanted.TEXT else None
-        return DecodedFrame(rows, schema, self._targets, wanted, report, partial(watched, self._spark))
+        return DecodedFrame(
+            rows,
+            schema,
+            self._targets,
+            wanted,
+            report,
+            partial(watched, self._spark),
+            self._keys.folders() if report else None,
+        )
 
 
 def _rows_of(spark: SparkSession, source: Source, part: Part, wanted: T.StructType) -> DataFrame:

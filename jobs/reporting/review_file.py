@@ -87,7 +87,7 @@ def _cells(text: str, path: str) -> pa.Table:
     return pyarrow.csv.read_csv(
         pa.BufferReader(f"{text[header.end() :]}\n{delimiter * (len(names) - 1)}\n".encode()),
         pyarrow.csv.ReadOptions(column_names=names),
-        pyarrow.csv.ParseOptions(delimiter, newlines_in_values=True),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(_USED, pa.string()), include_columns=_USED, include_missing_columns=True
         ),

@@ -13,6 +13,7 @@ from decant.jobs.publishing import plan
 from decant.jobs.storage import snapshots
 from decant.jobs.storage.delta_log import DeltaLog
 from decant.jobs.storage.iceberg_log import IcebergLog
+from decant.jobs.storage.session import session_settings
 from decant.jobs.storage.table_log import TableLog
 from tests.databases import only
 from tests.support import CUT, GBK, TEXT, write_items
@@ -65,7 +66,10 @@ def test_every_type_is_written_once_and_found_by_a_filter(db):
         "pairs": "map('k', array(1, NULL))",
     }
     others = ", ".join(f"{value} AS {name}" for name, value in values.items())
-    db.sql(f"CREATE TABLE @raw USING {db.kind} AS SELECT {others}, item FROM VALUES ('{GBK}'), ('{CUT}') AS t(item)")
+    with session_settings(db.spark, {"spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED"}):
+        db.sql(
+            f"CREATE TABLE @raw USING {db.kind} AS SELECT {others}, item FROM VALUES ('{GBK}'), ('{CUT}') AS t(item)"
+        )
     for _ in ("creates", "replaces"):
         assert db.clean().summary["route"] == "arrow"
         assert took_files(db) and took_files(db, "bad")

@@ -1,4 +1,4 @@
-"""Four kinds of run, each set up over an earlier result, for the tests that interrupt them."""
+"""Five kinds of run, each set up over an earlier result, for the tests that interrupt them."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class Scenario:
         write_items(root / "in/dt=1/a.parquet", *[GBK, BIG5, CUT] * repeats)
         write_items(root / "in/dt=2/a.parquet", GBK, BIG5, first_id=-2)
         decant(self.earlier + NO_LIMIT)
-        if "replay" not in self.command:
+        if self.command.startswith("clean"):
             write_items(root / "in/dt=1/b.parquet", *[GBK, CUT] * repeats, first_id=3 * repeats + 1)
 
     def result(self, root):
@@ -32,4 +32,5 @@ SCENARIOS = {
     "partition": Scenario(CLEAN, CLEAN + " --partition dt=1" + NO_LIMIT),
     "in place": Scenario(IN_PLACE, IN_PLACE + NO_LIMIT, output="in"),
     "replay": Scenario(CLEAN, REPLAY),
+    "undo": Scenario(IN_PLACE, "undo --input IN --quarantine BAD", output="in"),
 }

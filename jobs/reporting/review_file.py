@@ -58,7 +58,7 @@ def read_corrections(content: bytes, path: str) -> Corrections:
     except (UnicodeError, pa.ArrowInvalid) as error:
         raise UsageError(f"Cannot read {path} as CSV: {str(error).splitlines()[0]}. Save it as CSV UTF-8.") from None
     cells = cells.filter(pc.not_equal(pc.utf8_trim_whitespace(cells["correction"]), ""))
-    keys, shown, texts = (cells[name].combine_chunks() for name in _USED)
+    keys, shown, texts = (cells[name].combine_chunks().fill_null("") for name in _USED)
     shown, texts, has_key = _unguarded(shown), _unguarded(texts), pc.not_equal(keys, "")
 
     def refuse(is_wrong: pa.Array, problem: str) -> None:
@@ -116,7 +116,6 @@ def _guarded(text: str) -> str:
 
 
 def _unguarded(cells: pa.Array) -> pa.Array:
-    cells = cells.fill_null("")
     has_mark = pc.starts_with(cells, "'")
     bare = [text[1:] if _guarded(text[1:]) == text else text for text in cells.filter(has_mark).to_pylist()]
     return pc.replace_with_mask(cells, has_mark, pa.array(bare, pa.string()))

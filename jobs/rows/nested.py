@@ -1,6 +1,6 @@
 """Reach the leaves of a nested Arrow array as one flat array, and put new ones in their place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,14 @@ def open_leaves(array: pa.Array, steps: Steps) -> Leaves:
         lambda positions: outer.rows_of(inner.rows_of(positions)),
         lambda values: outer.replaced_by(inner.replaced_by(values)),
     )
+
+
+def leaf_arrays(columns: Iterable[pa.Array]) -> Iterator[pa.Array]:
+    for values in columns:
+        if pa.types.is_nested(values.type):
+            yield from leaf_arrays(values.flatten() if pa.types.is_struct(values.type) else [values.values])
+        else:
+            yield values
 
 
 def _field(array: pa.StructArray, name: str) -> Leaves:

@@ -154,20 +154,22 @@ class Footer:
             elements.append(element)
         return self._parsed(elements, self._rest.replace(ARROW_SCHEMA, ARROW_SCHEMA.lower()))
 
-    def with_types(self, original: StoredTypes) -> bytes:
+    def with_types(self, original: StoredTypes, *, has_nan: bool = False) -> bytes:
         """A new end for this file, which gives the original's types to the leaves that can take them, and its notes."""
         footer, leaves = read_struct(BytesIO(self._content)), {}
         elements = [element for element in footer[_SCHEMA][1][1] if _is_leaf(element)]
         for index, (path, written) in enumerate(self.types.leaves.items()):
+            chunks = [group[_CHUNKS][1][1][index] for group in footer[_ROW_GROUPS][1][1]]
+            # pyarrow's bounds leave out NaN, so a filter in Spark would skip the rows that have it.
+            for chunk in chunks if has_nan and written.physical in ("FLOAT", "DOUBLE") else []:
+                chunk[_CHUNK_METADATA][1].pop(_STATISTICS, None)
             leaves[path] = leaf = original.leaves.get(path, written)
             if written.physical != leaf.physical and not (
                 leaf.physical == "INT96" and written.arrow_type == pa.binary(12)
             ):
                 leaves[path] = written
             elif leaf is not written:
-                _retype(
-                    elements[index], [group[_CHUNKS][1][1][index] for group in footer[_ROW_GROUPS][1][1]], leaf, written
-                )
+                _retype(elements[index], chunks, leaf, written)
         notes = dict(original.notes)
         if ARROW_SCHEMA in notes:
             notes[ARROW_SCHEMA] = _arrow_note(self.types.schema, leaves, original)

@@ -136,10 +136,11 @@ class Store:
             stream.write(bytearray(content))
 
     def make_folder(self, path: str) -> None:
-        system, location = self.locate(path)
         if path.startswith(LOCAL):  # Hadoop would not say why it failed.
             Path(path.removeprefix(LOCAL)).mkdir(parents=True, exist_ok=True)
-        elif not system.mkdirs(location):
+            return
+        system, location = self.locate(path)
+        if not system.mkdirs(location):
             raise DecantError(f"Cannot create the folder {path}.")
 
     def check_writable(self, folder: str) -> None:
@@ -153,6 +154,10 @@ class Store:
 
     def rename(self, source: str, destination: str) -> bool:
         """Rename a file, and say whether it happened. Never a folder: Hadoop would nest it in an existing one."""
+        if _is_lone_local_file(source) and destination.startswith(LOCAL) and not _has_checksum(destination):
+            with suppress(OSError):  # Hadoop then copies it to another disk, or says why not.
+                Path(source.removeprefix(LOCAL)).rename(destination.removeprefix(LOCAL))
+                return True
         system, location = self.locate(source)
         if store_of(source) != store_of(destination):  # A table's partition can lie on any store.
             hidden = f"{parent_of(destination)}/.decant-{uuid.uuid4().hex}"
@@ -167,6 +172,10 @@ class Store:
         return bool(_unless(refusals, lambda: system.rename(location, self._path_class(destination))))
 
     def delete(self, path: str, recursive: bool = False) -> None:
+        if _is_lone_local_file(path):
+            with suppress(OSError):
+                Path(path.removeprefix(LOCAL)).unlink()
+                return
         system, location = self.locate(path)
         if not system.delete(location, recursive) and system.exists(location):
             raise DecantError(f"Cannot delete {path}.")
@@ -214,6 +223,16 @@ class _HadoopFile(io.RawIOBase):
         buffer[: len(content)] = content
         self._position += len(content)
         return len(content)
+
+
+def _is_lone_local_file(path: str) -> bool:
+    """Such a file needs no call to the JVM, which would take most of a small file's time."""
+    return path.startswith(LOCAL) and Path(path.removeprefix(LOCAL)).is_file() and not _has_checksum(path)
+
+
+def _has_checksum(path: str) -> bool:
+    folder, _, name = path.removeprefix(LOCAL).rpartition("/")
+    return os.path.lexists(f"{folder}/.{name}.crc")
 
 
 def _entry(path: str, status: Any) -> Entry:

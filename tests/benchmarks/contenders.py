@@ -56,14 +56,14 @@ def start(has_tables=True):
     return spark
 
 
-def java_job(spark, source, targets):
+def java_job(spark, source, targets, call="string(percent_decode(binary({0})))"):
     """Only a value with a % goes to the UDF, and all rows are written once, split by their verdict."""
     if source.is_table:
         rows = spark.table(source.name)
     else:
         reader = spark.read.format(source.format).option("header", True)
         rows = (reader.schema(source.schema) if source.schema else reader).load(source.name)
-    decoded = "if(contains({0}, '%'), string(percent_decode(binary({0}))), {0})"
+    decoded = f"if(contains({{0}}, '%'), {call}, {{0}})"
     rows = rows.withColumns({f"{name}_text": F.expr(decoded.format(name)) for name in COLUMNS})
     rejected = " OR ".join(f"{name}_text IS NULL AND {name} IS NOT NULL" for name in COLUMNS)
     rows = rows.withColumn("rejected", F.expr(rejected))
@@ -74,6 +74,13 @@ def java_job(spark, source, targets):
         if source.format == "iceberg":  # Otherwise it shuffles the rows by their verdict.
             writer = writer.option("distribution-mode", "none").option("fanout-enabled", True)
         (writer.saveAsTable if source.is_table else writer.save)(targets[0])
+
+
+def sql_job(spark, source, targets):
+    from decant import register
+
+    register(spark)
+    java_job(spark, source, targets, "decant_text({0})")
 
 
 def decant(command, spark, source, targets):
@@ -89,6 +96,7 @@ def decant(command, spark, source, targets):
 
 CONTENDERS = {
     "Java UDF": java_job,
+    "SQL": sql_job,
     "Decant": partial(decant, "clean"),
     "UDF route": partial(decant, "clean --route udf"),
     "profile": partial(decant, "profile"),

@@ -7,14 +7,14 @@ import tempfile
 import time
 from contextlib import contextmanager, redirect_stderr, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from io import StringIO
 from pathlib import Path
 from statistics import median
 
 from tests.benchmarks import contenders
 from tests.benchmarks.sources import COMMITTING, KINDS, stored_as
-from tests.benchmarks.tables import Shape, write_table
+from tests.benchmarks.tables import Shape, write_corrections, write_table
 
 BASE = Shape(rows=int(os.environ.get("ROWS", Shape.rows)))
 SHAPES = {
@@ -132,6 +132,29 @@ def shapes():
         row(f"{BASE.rows:,} rows", *side_by_side(whole_process, RIVALS, source).values())
 
 
+def every_day():
+    row("Seconds, warm", "Without", "With", "Ratio")
+    year = replace(BASE, rows=365 * (BASE.rows // 1200), files=365)
+    with source_of(year) as whole, source_of(year) as daily:
+        for day, file in enumerate(sorted(Path(daily.name).iterdir())):
+            (folder := file.with_name(f"dt={day}")).mkdir()
+            file.rename(folder / file.name)
+        times = side_by_side(lambda source, _: warm("Decant", source), [whole, daily], None).values()
+        ratio(f"{year.rows:,} rows in 365 partitions", *times)
+        with daily.targets(spark()) as targets, redirect_stderr(StringIO()):
+            again = partial(contenders.decant, "clean --new-only", spark(), daily, targets)
+            row("`--new-only` on them, with nothing new", "", median([seconds(again) for _ in range(4)][1:]))
+    with source_of(BASE) as source:
+        write_corrections(path := Path(source.name).with_name("corrections.csv"), Path(source.name), 100_000)
+        contenders.CONTENDERS["corrected"] = partial(contenders.decant, f"clean --corrections {path}")
+        ratio("100,000 corrections", *side_by_side(warm, ["Decant", "corrected"], source).values())
+        ratio("`decant_text` in SQL for the Java UDF", *side_by_side(warm, ["Java UDF", "SQL"], source).values())
+
+
+def ratio(label, without, having):
+    row(label, without, having, having / without)
+
+
 def worker_peak_megabytes():
     """The most memory that any Python worker of this process's Spark has held. Linux only."""
     parents, peaks = {}, {}
@@ -176,7 +199,7 @@ def startup():
     row("decant explain", median(python_process(decant, "explain", "%CD%BC%C6%AC") for _ in range(5)))
 
 
-PARTS = {part.__name__: part for part in (kernel, startup, sources, formats, shapes, scaling)}
+PARTS = {part.__name__: part for part in (kernel, startup, sources, formats, shapes, every_day, scaling)}
 
 if __name__ == "__main__":
     for name in sys.argv[1].split(",") if sys.argv[1:] else PARTS:

@@ -68,3 +68,13 @@ def write_table(folder: Path, shape: Shape, seed=0):
             for start in range(0, file_rows, CHUNK_ROWS):
                 rows = min(CHUNK_ROWS, file_rows - start)
                 writer.write_table(chunk(number * file_rows + start, rows, shape, random))
+
+
+def write_corrections(path: Path, folder: Path, count):
+    """For this many of the table's encoded values, as in a review that a person has filled in."""
+    items = pq.read_table(folder, columns=["item"])["item"]
+    values = items.filter(pc.starts_with(items, "%")).slice(0, 2 * count).unique()[:count].to_pylist()
+    lines = (
+        f"1,item,{value},ambiguous,,,,修正{number},x{value.encode().hex()}\n" for number, value in enumerate(values)
+    )
+    path.write_text("count,column,value,reason,decoded,utf-8,gbk,correction,key\n" + "".join(lines), "utf-8-sig")

@@ -48,7 +48,9 @@ def prepare(decant, root, name, repeats=20_000):
     """Return the scenario, its undisturbed result, and a function that puts its start back."""
     scenario = SCENARIOS[name]
     scenario.set_up(root, decant, repeats)
-    for number in range(3, 40 if name != "replay" else 0):  # More files make publishing long enough to hit.
+    for number in range(
+        3, 40 if name not in ("replay", "undo") else 0
+    ):  # More files make publishing long enough to hit.
         write_items(root / f"in/dt={number}/a.parquet", "x", first_id=-number)
     copy = shutil.copytree(root, root.with_name(f"{root.name}-start"))
 
@@ -76,10 +78,13 @@ def test_the_driver_is_killed(decant, tmp_path, name, capsys):
     while len(states) < KILLS_PER_SCENARIO:
         reset()
         driver = start(
-            tmp_path, scenario.command, *([] if name == "replay" else ["--route", chance.choice(["udf", "arrow"])])
+            tmp_path,
+            scenario.command,
+            *([] if name in ("replay", "undo") else ["--route", chance.choice(["udf", "arrow"])]),
         )
         # Most of a run is Spark starting, so aim half the kills at staging and half at publishing.
-        sign, most_seconds = (is_publishing, 0.06) if len(states) % 2 else (has_claimed, 2.0)
+        sign, most_seconds = (is_publishing, 0.03) if len(states) % 2 else (has_claimed, 0.5)
+        most_seconds /= 10 if name == "undo" else 1
         wait_for(partial(sign, tmp_path, scenario), driver)
         time.sleep(chance.uniform(0, most_seconds))
         driver.kill()  # Only the driver: its JVM and workers are left to notice, as on a real machine.
@@ -136,7 +141,7 @@ def test_the_disk_fills_up(decant, spark, small_disk, name, route):
         reset()
         filler = small_disk / "filler"
         filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - room))
-        result = decant(scenario.command, *([] if name == "replay" else ["--route", route]), expect=None)
+        result = decant(scenario.command, *([] if name in ("replay", "undo") else ["--route", route]), expect=None)
         # The command's own Spark would stop with it. Here a failed job's other tasks must be waited for.
         while any(
             executor.numRunningTasks() for executor in spark.sparkContext._jsc.statusTracker().getExecutorInfos()

@@ -13,7 +13,7 @@ from decant.jobs.routes.arrow.log_reader import LogReader
 from decant.jobs.routes.arrow.orc_reader import OrcReader
 from decant.jobs.routes.arrow.parquet_plan import parquet_reading, tables_take_int96
 from decant.jobs.routes.arrow.task import Conversion, originals_of
-from decant.jobs.routes.arrow.writer import Writing
+from decant.jobs.routes.arrow.writer import Writing, with_notes
 from decant.jobs.routes.kept_types import new_notes, untouched_leaves, widened_types
 from decant.jobs.routes.staging import Job, Staging
 from decant.jobs.rows import targets as schemas
@@ -107,7 +107,16 @@ def conversion_for(store: Store, reader: ArrowStore, job: Job, part: Part) -> Co
     quarantine = writing(job.quarantine, rejected, added | originals)
     has_orc = "orc" in (job.source.format, job.clean.format.name, job.quarantine.format.name)
     zone = time_zone(store.spark, store.jvm.java.util.TimeZone.getDefault().getID()) if has_orc else ""
-    return Conversion(reading, targets, clean, quarantine, stamps, job.current_runs, job.source.is_raw_log, zone)
+    return Conversion(
+        reading,
+        targets,
+        with_notes(clean),
+        with_notes(quarantine),
+        stamps,
+        job.current_runs,
+        job.source.is_raw_log,
+        zone,
+    )
 
 
 def _check_suits_orc(written: pa.Schema, columns: T.StructType) -> None:

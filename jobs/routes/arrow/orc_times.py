@@ -1,11 +1,12 @@
 """Leave to Spark the dates and times that pyarrow might change when it reads or writes ORC."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import date, datetime
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from decant.jobs.rows.nested import leaf_arrays
 from decant.jobs.storage.arrow_stores import UnsuitableError
 from decant.jobs.storage.arrow_types import ORC_TIMESTAMP
 
@@ -17,7 +18,7 @@ _LEFT_TO_SPARK = "pyarrow might change some dates or times of ORC"
 
 def check_orc_times(zone: str, columns: Iterable[pa.Array]) -> None:
     """`zone` is the JVM's. pyarrow keeps only a clock's reading, which occurs twice there when the clocks go back."""
-    for values in _leaves(columns):
+    for values in leaf_arrays(columns):
         if pa.types.is_date(values.type) and pc.any(pc.less(values, _FIRST_DATE)).as_py():
             raise UnsuitableError(_LEFT_TO_SPARK)
         if values.type == ORC_TIMESTAMP:
@@ -37,11 +38,3 @@ def _is_each_one_instant(values: pa.Array, zone: str) -> bool:
         return False
     has_summer_time = pc.any(pc.is_dst(pc.assume_timezone(pa.array(_LAST_SEASONS), zone))).as_py()
     return not (has_summer_time and pc.any(pc.greater(values, _LAST_SEASONS[-1])).as_py())
-
-
-def _leaves(columns: Iterable[pa.Array]) -> Iterator[pa.Array]:
-    for values in columns:
-        if pa.types.is_nested(values.type):
-            yield from _leaves(values.flatten() if pa.types.is_struct(values.type) else [values.values])
-        else:
-            yield values

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from decant.jobs.rows.nested import leaf_arrays
 from decant.jobs.storage.arrow_stores import ArrowStore
 from decant.jobs.storage.field_ids import with_partition_values
 from decant.jobs.storage.footers import Footer, StoredTypes
@@ -29,6 +31,7 @@ class Writing(NamedTuple):
     schema: pa.Schema  # With plain types.
     types: StoredTypes | None  # What a Parquet footer is to say. Without it, the files are ORC.
     options: Mapping[str, Any]  # For pyarrow's writer.
+    notes: Mapping[bytes, bytes] | None = None  # If they are all that pyarrow's own footer lacks.
 
 
 class PartitionWriter(ExitStack):
@@ -95,11 +98,20 @@ def empty_file(writing: Writing) -> bytes:
     return bytes(sink.getvalue().to_pybytes())
 
 
+def with_notes(writing: Writing) -> Writing:
+    """Find out once whether the files need a second footer, which takes longer to make than a small file."""
+    if not writing.types or not hasattr(pq.ParquetWriter, "add_key_value_metadata"):
+        return writing
+    own, wanted = (Footer.read(BytesIO(empty_file(one))) for one in (writing._replace(notes={}), writing))
+    is_alike = (own.schema_bytes, own.metadata.created_by) == (wanted.schema_bytes, wanted.metadata.created_by)
+    return writing._replace(notes=wanted.metadata.metadata or {}) if is_alike else writing
+
+
 class _ParquetFile:
     """pyarrow writes the plain types. A second footer follows its own, and a reader looks only at the last."""
 
     def __init__(self, writing: Writing, sink: pa.NativeFile, first_rows: pa.Table) -> None:
-        self._types, self._sink = writing.types, sink
+        self._types, self._notes, self._sink, self._has_nan = writing.types, writing.notes, sink, False
         self._footers: list[pq.FileMetaData] = []
         self.writer = pq.ParquetWriter(
             sink,
@@ -111,14 +123,24 @@ class _ParquetFile:
         )
 
     def write(self, rows: pa.Table) -> None:
+        leaves = leaf_arrays(
+            chunk for column in rows.columns if _may_hold_floats(column.type) for chunk in column.chunks
+        )
+        self._has_nan |= any(
+            pc.any(pc.is_nan(one)).as_py() for one in leaves if one.type in (pa.float32(), pa.float64())
+        )
         self.writer.write_table(rows, row_group_size=rows.num_rows)
 
     def finish(self) -> int:
         """The number of rows."""
         assert self._types
+        if self._notes:
+            self.writer.add_key_value_metadata(self._notes)
         self.writer.close()
-        self._footers[0].write_metadata_file(content := pa.BufferOutputStream())
-        self._sink.write(Footer.read(BytesIO(content.getvalue().to_pybytes())).with_types(self._types))
+        if self._notes is None or self._has_nan:
+            self._footers[0].write_metadata_file(content := pa.BufferOutputStream())
+            footer = Footer.read(BytesIO(content.getvalue().to_pybytes()))
+            self._sink.write(footer.with_types(self._types, has_nan=self._has_nan))
         return int(self._footers[0].num_rows)
 
 
@@ -139,6 +161,10 @@ class _OrcFile:
     def finish(self) -> int:
         self.writer.close()
         return self._rows
+
+
+def _may_hold_floats(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_struct(kind))
 
 
 def _repetitive_columns(rows: pa.Table) -> list[str] | bool:

@@ -1,11 +1,8 @@
-import itertools
-import shutil
 
 import pytest
 
 from decant.jobs.publishing import keeping
-from tests.model import killed_at
-from tests.support import BIG5, CUT, GBK, IN_PLACE, REPLAY_IN_PLACE, data_files, ids, leftovers, write_items
+from tests.support import BIG5, CUT, GBK, IN_PLACE, REPLAY_IN_PLACE, data_files, ids, write_items
 
 UNDO = "undo --input IN --quarantine BAD"
 
@@ -73,17 +70,12 @@ def test_originals_are_kept_only_for_as_long_as_asked(decant, tmp_path, before, 
     assert not list(tmp_path.glob("in/.decant/replaced/*"))
 
 
-def test_undo_is_killed_at_every_step(decant, tmp_path, tmp_path_factory, before):
-    start = shutil.copytree(tmp_path, tmp_path_factory.mktemp("start") / "copy")
-    for step in itertools.count():
-        for folder in tmp_path.iterdir():
-            shutil.rmtree(folder)
-        shutil.copytree(start, tmp_path, dirs_exist_ok=True)
-        with killed_at(step):
-            code = decant(UNDO, expect=None).code
-        assert {*ids(tmp_path / "in"), *ids(tmp_path / "bad")} == set(range(1, 7))
-        decant(UNDO)
-        assert (files_in(tmp_path), leftovers(tmp_path)) == (before, [])
-        if not code:
-            break
-    assert step > 10
+def test_undo_with_a_table_as_the_quarantine(decant, tmp_path, db):
+    sides = f"--input IN --quarantine table:{db.name}.bad"
+    for day in (1, 2):
+        write_items(tmp_path / f"in/dt={day}/a.parquet", GBK, BIG5, first_id=10 * day)
+        write_items(tmp_path / f"in/dt=1/late-{day}.parquet", GBK, CUT, first_id=100 * day)
+        decant(f"clean --in-place {sides} --columns item")
+    decant(f"undo {sides}")
+    assert (db.ids("bad"), ids(tmp_path / "in")) == ([11, 101], [10, 20, 21, 100, 200, 201])
+    assert decant(REPLAY_IN_PLACE.replace("BAD", f"table:{db.name}.bad")).summary["rows_clean"] == 1

@@ -183,3 +183,12 @@ def test_every_row_is_in_one_output_with_the_decoders_own_result(decant, tmp_pat
     found = [(row["id"], row["item"], row["other"]) for name in ("out", "bad") for row in rows(tmp_path / name)]
     assert sorted(found) == expected
     assert ids(tmp_path / "bad") == [id for id, text in enumerate(texts) if text is None]
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "orc"])
+def test_a_filter_finds_nan(decant, spark, tmp_path, file_format):
+    amounts = [1.0, float("nan"), 2.0]
+    write(tmp_path / "in/a.parquet", item=[GBK] * 3, amount=amounts, inner=[{"amount": one} for one in amounts])
+    decant(CLEAN, "--route", "arrow", "--output-format", file_format)
+    clean = spark.read.format(file_format).load(str(tmp_path / "out"))
+    assert [clean.where(f"{name} > 5").count() for name in ("amount", "inner.amount")] == [1, 1]

@@ -44,7 +44,7 @@ def wait_for(condition, driver):
         time.sleep(0.001)
 
 
-def prepare(decant, root, name, repeats=20_000):
+def prepare(decant, root, name, repeats=20_000, is_for_workers=False):
     """Return the scenario, its undisturbed result, and a function that puts its start back."""
     scenario = SCENARIOS[name]
     scenario.set_up(root, decant, repeats)
@@ -52,6 +52,8 @@ def prepare(decant, root, name, repeats=20_000):
         3, 40 if name not in ("replay", "undo") else 0
     ):  # More files make publishing long enough to hit.
         write_items(root / f"in/dt={number}/a.parquet", "x", first_id=-number)
+    if is_for_workers:  # The driver would clean a small input itself.
+        write_items(root / "in/dt=0/a.parquet", *(f"{number:01000}" for number in range(60_000)), first_id=10**8)
     copy = shutil.copytree(root, root.with_name(f"{root.name}-start"))
 
     def reset():
@@ -113,7 +115,7 @@ def is_publishing(root, scenario):
 
 @pytest.mark.parametrize("name", ["plain", "in place"])
 def test_a_killed_worker_is_replaced(decant, tmp_path, name, route):
-    scenario, undisturbed, _ = prepare(decant, tmp_path, name, repeats=400_000)
+    scenario, undisturbed, _ = prepare(decant, tmp_path, name, repeats=400_000, is_for_workers=True)
     driver = start(tmp_path, scenario.command, "--route", route)
     wait_for(lambda: any(tmp_path.glob("*/.decant/staging/**/*.parquet")), driver)
     workers = [pid for pid, line in processes_of(driver).items() if "pyspark.daemon" in line]

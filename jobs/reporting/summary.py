@@ -102,6 +102,7 @@ class Summary(msgspec.Struct, kw_only=True):
     columns: dict[str, ColumnSummary] = {}
     status: Status = Status.RUNNING
     error: str | None = None
+    exit_code: int | None = None  # Only if the status is `failed`.
     command: str
     format_version: int = FORMAT_VERSION
     decant_version: str = __version__
@@ -140,7 +141,7 @@ class Summary(msgspec.Struct, kw_only=True):
             ]
 
     def fail(self, error: DecantError) -> None:
-        self.status, self.error = Status.FAILED, str(error)
+        self.status, self.error, self.exit_code = Status.FAILED, str(error), error.exit_code
 
     def encoded(self) -> bytes:
         # A path may hold bytes that are not UTF-8.

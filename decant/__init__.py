@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from decant.udfs.arrays import decode_array
     from decant.udfs.options import Options
     from decant.udfs.scalar import Decoded, decode
-    from decant.udfs.spark import decode_udf
+    from decant.udfs.series import decode_series
+    from decant.udfs.spark import decode_udf, register
 
-__all__ = ["Decoded", "Options", "decode", "decode_array", "decode_udf", "split"]
+__all__ = ["Decoded", "Options", "decode", "decode_array", "decode_series", "decode_udf", "register", "split"]
 __version__ = "0.1.0"
 
 _MODULES = {
@@ -18,7 +19,9 @@ _MODULES = {
     "Options": "udfs.options",
     "decode": "udfs.scalar",
     "decode_array": "udfs.arrays",
+    "decode_series": "udfs.series",
     "decode_udf": "udfs.spark",
+    "register": "udfs.spark",
     "split": "jobs.rows.split",
 }
 

@@ -14,9 +14,10 @@ from urllib.parse import parse_qsl, quote_plus, unquote_to_bytes
 
 import ftfy
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from decant import decode, decode_array
+from decant import decode, decode_array, decode_series
 
 BATCH_ROWS = 50_000
 WRITE_JSON = json.JSONEncoder(ensure_ascii=False).encode
@@ -106,13 +107,17 @@ def seconds(run: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def compare(name: str, values: list[str], rival=recipe, **options) -> None:
-    """The recipe is spared the conversion from and to Arrow. Turns alternate, and the best of each counts."""
-    batches = [pa.array(values[at : at + BATCH_ROWS]) for at in range(0, len(values), BATCH_ROWS)]
+def compare(name: str, values: list[str], rival=recipe, *, dtype=None, **options) -> None:
+    """The recipe is spared the conversion from and to Arrow. Turns alternate, and the best of each counts.
+
+    With a `dtype`, this times `decode_series` on a Series of that dtype instead of `decode_array`.
+    """
+    make, function = (partial(pd.Series, dtype=dtype), decode_series) if dtype else (pa.array, decode_array)
+    batches = [make(values[at : at + BATCH_ROWS]) for at in range(0, len(values), BATCH_ROWS)]
 
     def run_ours() -> None:
         for batch in batches:
-            decode_array(batch, **options)
+            function(batch, **options)
 
     ours = theirs = float("inf")
     for _ in range(3):
@@ -155,6 +160,8 @@ def main() -> None:
     print(f"{'million values/s':22}{'distinct':>9}{'Python':>10}{'Decant':>10}")
     for share in (0, 0.05, 0.6, 1):
         compare(f"names, {share:.0%} encoded", make_values(rows, share))
+    compare("Series, Arrow, 60%", make_values(rows, 0.6), dtype="string[pyarrow]")
+    compare("Series, object, 60%", make_values(rows, 0.6), dtype=object)
     compare("URLs, 60% encoded", make_values(rows, 0.6, urls=True))
     compare("query strings", make_queries(rows // 3), query_recipe)
     compare("JSON", make_documents(rows // 3), json_recipe)

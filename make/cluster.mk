@@ -25,7 +25,7 @@ test-cluster-oldest: ## Run the standalone and table tests on Python 3.10 and Sp
 test-without-hadoop: dist $(CLUSTER)/jars/.done
 	DECANT_DIST=$(DIST) $(CLUSTER_PYTEST) tests/cluster/test_standalone.py tests/cluster/tables
 
-cluster-parts: $(foreach part,jars airflow tools spark libhdfs web-servers,$(CLUSTER)/$(part)/.done)
+cluster-parts: $(foreach part,jars airflow airflow2 tools spark libhdfs web-servers,$(CLUSTER)/$(part)/.done)
 
 $(CLUSTER)/jars/.done: requirements/cluster-jars.txt
 	rm -rf $(@D)
@@ -35,8 +35,9 @@ $(CLUSTER)/jars/.done: requirements/cluster-jars.txt
 	touch $@
 
 $(CLUSTER)/airflow/.done: requirements/airflow.lock
+$(CLUSTER)/airflow2/.done: requirements/airflow2.lock
 $(CLUSTER)/tools/.done: requirements/cluster.lock
-$(CLUSTER)/airflow/.done $(CLUSTER)/tools/.done: | install
+$(CLUSTER)/airflow/.done $(CLUSTER)/airflow2/.done $(CLUSTER)/tools/.done: | install
 	$(VENV)/bin/python -m venv --clear $(@D)
 	$(@D)/bin/python $(QUIET_PIP) install --no-deps --no-compile --requirement $(filter %.lock,$^)
 	touch $@
@@ -59,8 +60,11 @@ $(CLUSTER)/web-servers/.done:
 	cd $(@D) && for package in *.deb; do dpkg-deb --extract $$package . && rm $$package; done
 	touch $@
 
+# Airflow 2.10 gets the libraries of its release day, and no pyspark: the operator only runs spark-submit.
 lock-cluster: ## Resolve the cluster tests' lock files again; needs uv
 	for name in airflow cluster; do \
 	    uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
 	        requirements/$$name.in -o requirements/$$name.lock || exit; \
 	done
+	uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+	    --exclude-newer 2025-02-11 --no-emit-package pyspark requirements/airflow2.in -o requirements/airflow2.lock

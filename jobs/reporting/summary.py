@@ -145,6 +145,7 @@ class Summary(msgspec.Struct, kw_only=True):
     undone_run: str | None = None
     status: Status = Status.RUNNING
     error: str | None = None
+    exit_code: int | None = None  # Only if the status is `failed`.
     command: str
     format_version: int = FORMAT_VERSION
     decant_version: str = __version__
@@ -191,7 +192,7 @@ class Summary(msgspec.Struct, kw_only=True):
         self.corrections = CorrectionsSummary(len(values), len(values) - len(used), shown)
 
     def fail(self, error: DecantError) -> None:
-        self.status, self.error = Status.FAILED, str(error)
+        self.status, self.error, self.exit_code = Status.FAILED, str(error), error.exit_code
 
     def encoded(self) -> bytes:
         # A path may hold bytes that are not UTF-8.

@@ -31,7 +31,7 @@ def test_the_case_fails_when_its_weight_changes(case: dict[str, Any], monkeypatc
     assert (None if reason_of(outcome) else text.decode()) != case["expected"]
 
 
-@pytest.mark.parametrize(("bits", "text", "codec"), [(0, "毛", "gbk"), (40, "Müller", "utf-8")])
+@pytest.mark.parametrize(("bits", "text", "codec"), [(0, "藕", "gbk"), (40, "Müller", "utf-8")])
 def test_the_bonus_for_a_files_charset(bits: int, text: str, codec: str, monkeypatch: pytest.MonkeyPatch) -> None:
     def in_gbk_file() -> bytes:
         return decode_alone(rules_for(Options(), False, False, "gbk"), text.encode(codec), bind_python)[0]

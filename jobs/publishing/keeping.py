@@ -1,16 +1,20 @@
 """Keep what an in-place run replaces, so that `undo` can put it back."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
 
 import msgspec
+from py4j.protocol import Py4JJavaError
 
+from decant.jobs.errors import DecantError
 from decant.jobs.publishing import records
 from decant.jobs.publishing.plan import Move, Plan, Shift
-from decant.jobs.storage.access import make_private_folder
+from decant.jobs.storage.access import restrict_folder, strictest_access
+from decant.jobs.storage.partitions import roots_above
 from decant.jobs.storage.run_ids import started_at
-from decant.jobs.storage.store import Entry, Store
+from decant.jobs.storage.store import Entry, Store, parent_of
 
 _MANIFEST, _UNDONE = "manifest.json", "undone"
 
@@ -58,7 +62,10 @@ def plan_keeping(
     """Turn the plan's deletions into moves. The files get names that no reader's glob takes for data."""
     expires = int((started_at(run_id) + timedelta(days)).timestamp())
     keep = Keep(run_id, expires, f"{state}/replaced/{run_id}~{expires}")
-    make_private_folder(store, f"{state}/replaced")  # The originals' own folders may have kept some users out.
+    # The originals keep their own modes, but their folders may have kept some users out too.
+    folders = {folder for old in plan.deletes for folder, _ in roots_above(parent_of(old.path))}
+    if access := strictest_access(store, sorted(folders)):
+        restrict_folder(store, keep.folder, access)
     plan.shifts = [Shift(old, f"{keep.folder}/{number:05}.replaced") for number, old in enumerate(plan.deletes)]
     manifest.kept, manifest.added = plan.shifts, _as_published(store, plan.moves)
     store.write(f"{staging}/{_MANIFEST}", records.encode(manifest))
@@ -69,7 +76,8 @@ def plan_keeping(
 def clear_expired(store: Store, state: str) -> None:
     for keep in keeps_in(store, state):
         if keep.has_expired:
-            store.delete(keep.folder, recursive=True)
+            with suppress(DecantError, Py4JJavaError):  # It may be another user's.
+                store.delete(keep.folder, recursive=True)
 
 
 def _as_published(store: Store, moves: Sequence[Move]) -> list[Entry]:

@@ -3,6 +3,7 @@
 A value is found again by its `key`, which is ASCII and looks like no number. Every other cell may change.
 """
 
+import codecs
 import csv
 import io
 import re
@@ -54,7 +55,7 @@ def review_csv(doubts: Counter[Doubt], listed: Sequence[str], earlier: Correctio
 def read_corrections(content: bytes, path: str) -> Corrections:
     codec = _codec_of(content)
     try:
-        cells = _cells(content.decode(codec), path)
+        cells = _cells(content if codec == "utf-8" else content.decode(codec).encode(), path)
     except (UnicodeError, pa.ArrowInvalid) as error:
         raise UsageError(f"Cannot read {path} as CSV: {str(error).splitlines()[0]}. Save it as CSV UTF-8.") from None
     cells = cells.filter(pc.not_equal(pc.utf8_trim_whitespace(cells["correction"]), ""))
@@ -78,14 +79,14 @@ def read_corrections(content: bytes, path: str) -> Corrections:
     return Corrections(distinct.dictionary, texts.take(firsts))
 
 
-def _cells(text: str, path: str) -> pa.Table:
+def _cells(content: bytes, path: str) -> pa.Table:
     """The columns of _USED, under the first line that names one of them."""
-    header = re.search(r'(?im)^(?:.*([,;\t]))?[ "]*correction[ "]*(?:([,;\t]).*)?\r?$', text)
-    if not header or not (delimiter := header[1] or header[2]):
+    header = re.search(rb'(?im)^(?:\xef\xbb\xbf)?(?:.*([,;\t]))?[ "]*correction[ "]*(?:([,;\t]).*)?\r?$', content)
+    if not header or not (delimiter := (header[1] or header[2] or b"").decode()):
         raise UsageError(f"{path} needs the columns correction, and key or value. Write one with --review.")
-    names = [name.strip().lower() for name in next(csv.reader([header[0]], delimiter=delimiter))]
+    names = [name.strip().lower() for name in next(csv.reader([header[0].decode("utf-8-sig")], delimiter=delimiter))]
     return pyarrow.csv.read_csv(
-        pa.BufferReader(f"{text[header.end() :]}\n{delimiter * (len(names) - 1)}\n".encode()),
+        pa.BufferReader(content[header.end() :] + f"\n{delimiter * (len(names) - 1)}\n".encode()),
         pyarrow.csv.ReadOptions(column_names=names),
         pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
         pyarrow.csv.ConvertOptions(
@@ -97,10 +98,12 @@ def _cells(text: str, path: str) -> pa.Table:
 def _codec_of(content: bytes) -> str:
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         return "utf-16"
+    if content.startswith(codecs.BOM_UTF8):
+        return "utf-8"
     evidence = Evidence()
     evidence.look_at(content, "\n", False, Options())
     is_gbk = evidence.invalid or ((charset := evidence.charset()) and charset.favoured == "gbk")
-    return "gb18030" if is_gbk and not evidence.is_marked else "utf-8-sig"
+    return "gb18030" if is_gbk else "utf-8"
 
 
 def _readings(values: Iterable[bytes], charset: str) -> list[str]:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from decant.udfs.arrays import packed
 from decant.udfs.compiling.loader import bind_compiled
 from decant.udfs.kernel.logs.cells import Texts
-from decant.udfs.kernel.logs.keys import Keys, find_keys, index_keys
+from decant.udfs.kernel.logs.keys import Keys, index_keys
+from decant.udfs.kernel.logs.lookup import SIEVE_BYTES, fill_sieve, find_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Corrections:
         """Those of the wanted rows that have a correction, and which."""
         rows, (offsets, data) = np.flatnonzero(wanted), packed(values)
         entries = np.empty(len(rows), np.int64)
-        bind_compiled(find_keys, self._keys, Texts(data.data, offsets.astype(np.int64).data), rows, entries)()
+        bind_compiled(find_keys, *self._table, Texts(data.data, offsets.astype(np.int64).data), rows, entries)()
         found = np.flatnonzero(entries)
         return rows[found], entries[found] - 1
 
@@ -30,10 +31,11 @@ class Corrections:
         return {"values": self.values, "texts": self.texts}
 
     @cached_property
-    def _keys(self) -> Keys:
+    def _table(self) -> tuple[Keys, NDArray[np.uint8]]:
         """pyarrow's `index_in` would build its table again for every batch."""
         offsets, data = packed(self.values)
         spellings = Texts(data.data, np.append(0, offsets).astype(np.int64).data)
         parents, slots = np.zeros(len(offsets), np.int64), np.zeros(2 << len(offsets).bit_length(), np.int64)
         bind_compiled(index_keys, keys := Keys(spellings, parents.data, slots.data))()
-        return keys
+        bind_compiled(fill_sieve, keys, sieve := np.zeros(SIEVE_BYTES, np.uint8))()
+        return keys, sieve

@@ -46,13 +46,6 @@ def restrict_folder(store: Store, folder: str, access: Access) -> None:
         grant(store, folder, _files_at(store, folder).access(folder)._replace(mode=mode, group=access.group))
 
 
-def make_private_folder(store: Store, folder: str) -> None:
-    if not store.exists(folder):
-        store.make_folder(folder)
-        if access := strictest_access(store, [folder]):
-            grant(store, folder, access._replace(mode=0o700))
-
-
 def grant(store: Store, path: str, wanted: Access) -> None:
     files = _files_at(store, path)
     if store_of(path) != wanted.store or (present := files.access(path)) == wanted:

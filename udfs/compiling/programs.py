@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from decant.udfs.kernel import rows
-from decant.udfs.kernel.logs import cells, delimited, json_lines, keys, lines, templates
+from decant.udfs.kernel.logs import cells, delimited, json_lines, keys, lines, lookup, templates
 
 PROGRAMS: dict[str, tuple[Callable[..., None], ...]] = {
     "values": (rows.decode_rows, rows.label_rows, rows.shape_rows),
@@ -14,8 +14,9 @@ PROGRAMS: dict[str, tuple[Callable[..., None], ...]] = {
         delimited.split_delimited,
         templates.split_by_template,
         keys.index_keys,
-        keys.find_keys,
         keys.learn_keys,
         json_lines.split_json_lines,
+        lookup.fill_sieve,
+        lookup.find_keys,
     ),
 }

@@ -152,7 +152,8 @@ class _OrcFile:
         # The writer tries a dictionary for every string column or for none.
         threshold = 0.8 if repetitive is True or texts & set(repetitive or ()) else 0.0
         tuning = {"dictionary_key_size_threshold": threshold, "compression_block_size": 256 << 10}  # As Spark's.
-        self.writer, self._rows = orc.ORCWriter(sink, **tuning, **writing.options), 0
+        # Every reader knows this version. Its integers are quicker to write, and about as small once compressed.
+        self.writer, self._rows = orc.ORCWriter(sink, file_version="0.11", **tuning, **writing.options), 0
 
     def write(self, rows: pa.Table) -> None:
         self.writer.write(rows)

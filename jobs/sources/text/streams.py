@@ -41,11 +41,13 @@ class Storage(NamedTuple):
 
     encoding: str  # Empty if it is not known.
     line_end: str
+    is_declared: bool = False  # By `--encoding`, and not by a byte-order mark.
 
     @staticmethod
     def of(path: str, start: bytes, encoding: str) -> "Storage":
         """By the first bytes of a file, and by `--encoding`."""
         refuse_other_formats(path, start)
+        is_declared = encoding not in ("", "utf-16")
         if _COMPRESSED.match(start):
             raise UsageError(f"{path} is compressed, and its name does not say so: end it in .gz, .bz2 or .zst.")
         for mark, marked in _MARKS.items():
@@ -59,7 +61,7 @@ class Storage(NamedTuple):
             )
         text = start[:HEAD_BYTES].decode(Storage(encoding, "").codec, "replace")
         ends_in_return = re.match(r"[^\r\n]*\r[^\n]", text) and text.count("\r") >= text.count("\n")
-        return Storage(encoding, "\r" if ends_in_return and "\r\r\n" not in text else "\n")
+        return Storage(encoding, "\r" if ends_in_return and "\r\r\n" not in text else "\n", is_declared)
 
     @property
     def codec(self) -> str:
@@ -86,7 +88,7 @@ class Storage(NamedTuple):
         )
 
     def check(self, path: str, start: bytes) -> None:
-        own = Storage.of(path, start, "" if self.is_utf16 and start[:2] in _MARKS else self.encoding)
+        own = Storage.of(path, start, self.encoding if self.is_declared else "")
         has_lines = own.line_end.encode() in start.rstrip(b"\r\n\0")
         if own.encoding != self.encoding or (has_lines and own.line_end != self.line_end):
             raise UsageError(f"{path} differs from the first file in its encoding or line ends. Clean them apart.")

@@ -1,4 +1,3 @@
-
 import pytest
 
 from decant.jobs.publishing import keeping
@@ -58,6 +57,13 @@ def test_undo_refuses_once_the_data_has_changed(decant, tmp_path, before, words)
     files = files_in(tmp_path)
     assert words in decant(UNDO, expect=2).error
     assert files_in(tmp_path) == files
+
+
+def test_originals_are_as_private_as_their_folder(decant, tmp_path):
+    write_items(tmp_path / "in/dt=1/a.parquet", GBK)
+    (tmp_path / "in/dt=1").chmod(0o750)
+    decant(IN_PLACE)
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.glob("in/.decant/replaced/*")] == [0o750]
 
 
 def test_originals_are_kept_only_for_as_long_as_asked(decant, tmp_path, before, monkeypatch):

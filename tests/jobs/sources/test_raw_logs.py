@@ -83,6 +83,11 @@ def test_files_must_share_their_header(clean):
     assert "different headers" in clean("item,id,note\n", name="other.csv", expect=2)
 
 
+def test_files_must_share_their_encoding(clean):
+    clean(CSV.encode("utf-16"))
+    assert "its encoding or line ends" in clean(CSV, name="other.csv", expect=2)
+
+
 def test_compressed_and_partitioned_with_a_chinese_header(clean, tmp_path):
     content = gzip.compress(f"编号\tITEM\n1\t{GBK}\n".encode("gbk"))
     assert clean(content, name="dt=007/log.tsv.gz") == ([{"编号": "1", "ITEM": TEXT}], [])

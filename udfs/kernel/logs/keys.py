@@ -39,13 +39,16 @@ class Census(Structure):
     is_full: bool
 
 
+def word_at(text: Bytes, at: int) -> int:
+    return text[at] | text[at + 1] << 8 | text[at + 2] << 16 | text[at + 3] << 24
+
+
 @inlined
 def slot_of(keys: Keys, parent: int, key: Bytes) -> int:
     """The key's slot, or the free one that it would take."""
     digest, last = parent & 0xFFFFFFFF, len(keys.slots) - 1
     for word in range(len(key) >> 2):
-        at = 4 * word
-        digest = digest * 0x2F0B4C47 + (key[at] | key[at + 1] << 8 | key[at + 2] << 16 | key[at + 3] << 24)
+        digest = digest * 0x2F0B4C47 + word_at(key, 4 * word)
         digest = (digest ^ digest >> 29) & 0xFFFFFFFF
     for at in range(len(key) & ~3, len(key)):
         digest = (digest * 1_000_003 + key[at]) & 0xFFFFFFFF
@@ -62,12 +65,6 @@ def index_keys(keys: Keys) -> None:
     """Fill the slots from the entries."""
     for entry in range(1, len(keys.parents)):
         keys.slots[slot_of(keys, keys.parents[entry], text_of(keys.spellings, entry))] = entry
-
-
-def find_keys(keys: Keys, texts: Texts, rows: Offsets, entries: Offsets) -> None:
-    """Look up these of the texts under the root. Zero is none. The job finds corrections in this way."""
-    for place in range(len(rows)):
-        entries[place] = keys.slots[slot_of(keys, ROOT, text_of(texts, rows[place]))]
 
 
 @inlined

@@ -10,13 +10,6 @@ from decant.jobs.rows.targets import Each, Steps
 from decant.jobs.storage.schemas import quoted
 
 
-def is_utf8(value: Column) -> Column:
-    if hasattr(F, "is_valid_utf8"):
-        return F.is_valid_utf8(value.cast("string"))
-    # Java replaces what is invalid, so only valid bytes survive the round trip.
-    return F.encode(value.cast("string"), "UTF-8") == value.cast("binary")
-
-
 def leaves_of(value: Column, steps: Steps, convert: Callable[[Column], Column]) -> Column:
     """The converted leaf, inside one array for each collection on the way to it."""
     if not steps:
@@ -38,18 +31,6 @@ def with_leaves(value: Column, steps: Steps, leaves: Column) -> Column:
     items = F.map_values(value) if step is Each.MAP_VALUE else value
     replaced = F.zip_with(items, leaves, lambda item, inner: with_leaves(item, rest, inner))
     return F.map_from_arrays(F.map_keys(value), replaced) if step is Each.MAP_VALUE else replaced
-
-
-def holding_only(kind: T.DataType, steps: Steps, leaf: Column) -> Column:
-    """A value of structs and arrays that is null everywhere but for one leaf."""
-    if isinstance(kind, T.StructType):
-        fields = {child.name: F.lit(None).cast(child.dataType) for child in kind}
-        name = str(steps[0])
-        fields[name] = holding_only(kind[name].dataType, steps[1:], leaf)
-        return F.struct(*(value.alias(name) for name, value in fields.items()))
-    if isinstance(kind, T.ArrayType):
-        return F.array(holding_only(kind.elementType, steps[1:], leaf))
-    return leaf
 
 
 def conforming(value: Column, field: T.StructField) -> Column:

@@ -37,7 +37,7 @@ class Conversion(NamedTuple):
 def convert(task: tuple[Conversion, list[Piece]]) -> tuple[Tally, dict[DataFile, int], dict[DataFile, int]]:
     """Return the tally, then the clean and the quarantine files with their row counts."""
     (conversion, pieces), tally = task, Tally()
-    clean_files, quarantine_files, copies = {}, {}, schemas.kept_originals(conversion.targets)
+    clean_files, quarantine_files = {}, {}
     for folder, group in groupby(pieces, lambda piece: piece.partition.folder):
         partition, targets = Partition(folder), conversion.targets
         with (
@@ -50,11 +50,10 @@ def convert(task: tuple[Conversion, list[Piece]]) -> tuple[Tally, dict[DataFile,
                 if conversion.current_runs is not None:
                     batch = _current_rows(batch, conversion.current_runs.get(partition, set()), quarantine, tally)
                     batch = _with_problems(batch) if conversion.is_raw_log else batch
-                cleaned, refusals, rejected = _clean(batch, folder, targets, tally)
-                originals = originals_of({name: batch.columns[name] for name in copies}, targets)
-                clean.write(cleaned | {copy: originals[name] for name, copy in copies.items()}, rejected)
+                cleaned, refusals, rejected = clean_batch(batch, folder, targets, tally)
+                clean.write(cleaned, rejected)
                 if len(rejected):
-                    quarantine.write(_quarantined(batch, conversion, rejected, refusals))
+                    quarantine.write(quarantined(batch, targets, conversion.stamps, rejected, refusals))
             clean_files.update(clean.finish())
             quarantine_files.update(quarantine.finish())
     return tally, clean_files, quarantine_files
@@ -64,7 +63,7 @@ def profile(task: tuple[tuple[Reading, list[Target]], list[Piece]]) -> Tally:
     ((reading, targets), pieces), tally = task, Tally(surveying=True)
     for folder, group in groupby(pieces, lambda piece: piece.partition.folder):
         for batch in read_batches(reading, list(group)):
-            _clean(batch, folder, targets, tally)
+            clean_batch(batch, folder, targets, tally)
     return tally
 
 
@@ -78,7 +77,7 @@ def originals_of(columns: Mapping[str, pa.Array], targets: list[Target]) -> dict
     return originals
 
 
-def _clean(
+def clean_batch(
     batch: Batch, folder: str, targets: list[Target], tally: Tally
 ) -> tuple[dict[str, pa.Array], list[Refusal], np.ndarray]:
     columns = dict(batch.columns)
@@ -90,6 +89,9 @@ def _clean(
         text, refused = clean_leaves(leaves, target, tally)
         columns[target.into or target.column] = text if target.into else leaves.replaced_by(text)
         refusals += refused
+    copies = schemas.kept_originals(targets)
+    originals = originals_of({name: batch.columns[name] for name in copies}, targets)
+    columns |= {copy: originals[name] for name, copy in copies.items()}
     tally.end_batch(rejected := rejected_mask(batch.ends[-1], refusals))
     return columns, refusals, np.flatnonzero(rejected)
 
@@ -110,12 +112,12 @@ def _current_rows(batch: Batch, runs: set[str], quarantine: PartitionWriter, tal
     return Batch({name: values.take(current) for name, values in batch.columns.items()}, [""], [len(current)])
 
 
-def _quarantined(
-    batch: Batch, conversion: Conversion, rows: np.ndarray, refusals: list[Refusal]
+def quarantined(
+    batch: Batch, targets: list[Target], stamps: Mapping[str, pa.Scalar], rows: np.ndarray, refusals: list[Refusal]
 ) -> dict[str, pa.Array]:
     files = pa.array(map(file_uri, batch.paths), pa.string())
-    origin = {name: pa.repeat(value, len(rows)) for name, value in conversion.stamps.items()}
+    origin = {name: pa.repeat(value, len(rows)) for name, value in stamps.items()}
     origin[schemas.SOURCE_FILE] = files.take(np.searchsorted(batch.ends, rows, side="right"))
     # In a replay, the rows have their own origin.
-    own = originals_of({name: values.take(rows) for name, values in batch.columns.items()}, conversion.targets)
+    own = originals_of({name: values.take(rows) for name, values in batch.columns.items()}, targets)
     return origin | own | {schemas.ERRORS: errors_of(rows, refusals)}

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
+import pyarrow as pa
 from pyspark import Accumulator, AccumulatorParam
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -12,6 +14,7 @@ from pyspark.sql import types as T
 from decant.jobs.routes.staging import Job, Staged, StagedFiles, targets_in
 from decant.jobs.routes.udf.keys import PartitionKeys
 from decant.jobs.routes.udf.notes import noted, without_notes
+from decant.jobs.routes.udf.raw_logs import log_rows
 from decant.jobs.routes.udf.writer import FrameWriter
 from decant.jobs.rows import targets as schemas
 from decant.jobs.rows.expressions import flattened, leaves_of
@@ -22,7 +25,7 @@ from decant.jobs.sources.source import Part, Source
 from decant.jobs.storage.frames import FILE_NAME, load_files, read_files, with_folder_values
 from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.run_ids import started_at
-from decant.jobs.storage.schemas import LeafPath, leaf_types, named, only, retyped, storable, without
+from decant.jobs.storage.schemas import LeafPath, leaf_types, named, only, quoted, retyped, storable, without
 from decant.jobs.storage.session import session_settings
 from decant.jobs.storage.store import Store
 from decant.jobs.storage.watchdog import watched
@@ -58,6 +61,16 @@ def stage(store: Store, job: Job) -> Staged:
 def tally(spark: SparkSession, source: Source, targets: list[Target], sample: int | None) -> Tally:
     total = spark.sparkContext.accumulator(Tally(), _TallySum())
     schema = storable(only(source.schema, [target.column for target in targets]))
+    if source.is_raw_log:
+        lines = sum(part.cohort.rows for part in source.parts if part.cohort)
+        for part in source.parts:
+            own = targets_in(part, targets)
+            _drain(
+                log_rows(
+                    spark, part, own, T.StructType(), total.add, surveying=True, share=(sample or lines) / max(lines, 1)
+                )
+            )
+        return total.value
     frames = [_rows_of(spark, source, part, schema) for part in source.parts]
     share = min(1.0, sample / max(sum(frame.count() for frame in frames), 1)) if sample else 1.0
     for part, frame in zip(source.parts, frames, strict=True):
@@ -67,7 +80,7 @@ def tally(spark: SparkSession, source: Source, targets: list[Target], sample: in
             rows, schema, targets_in(part, targets), Wanted.NOTHING, total.add, partial(watched, spark), keys.folders()
         )
         with _bounded_batches(part, frame, targets):
-            decoded.frame.select(decoded.rejected).write.format("noop").mode("overwrite").save()
+            _drain(decoded.frame.select(decoded.rejected))
     return total.value
 
 
@@ -83,25 +96,38 @@ class _PartStager:
     def stage(self) -> tuple[list[DataFile], list[DataFile]]:
         if self._part.cohort and not self._part.cohort.rows:
             return [], []
-        rows = self._rows(self.clean.carried)
-        with _bounded_batches(self._part, rows, self._targets):
-            is_alike = self.clean.carried == self.quarantine.carried and not self._job.is_replay
-            clean, rejected = self._in_one_pass(rows) if is_alike else self._in_two_passes(rows)
-            explained = self.quarantine.write(rejected, self._keys.names) if rejected is not None else []
+        clean, explained = self._from_log() if self._part.log else self._from_frame()
         sides = self.clean.restore_types(clean), self.quarantine.restore_types(explained)
         passed, failed = ([DataFile(f.entry, self._keys.partition_of(f.partition)) for f in files] for files in sides)
         return passed, failed
 
+    def _from_frame(self) -> tuple[list[DataFile], list[DataFile]]:
+        rows = self._rows(self.clean.carried)
+        with _bounded_batches(self._part, rows, self._targets):
+            is_alike = self.clean.carried == self.quarantine.carried and not self._job.is_replay
+            clean, rejected = self._in_one_pass(rows) if is_alike else self._in_two_passes(rows)
+            return clean, self.quarantine.write(rejected, self._keys.names) if rejected is not None else []
+
+    def _from_log(self) -> tuple[list[DataFile], list[DataFile]]:
+        """The lines are read a second time if any are rejected."""
+        job, targets, keys, before = self._job, self._targets, self._keys, self._total.value.rejected
+        own = without(job.schema, job.source.partition_columns)
+
+        def written(writer: FrameWriter, schema: T.StructType, **options: Any) -> list[DataFile]:
+            rows = keys.added_to(log_rows(self._spark, self._part, targets, schema, **options))
+            return writer.write(rows.select(*map(quoted, [*writer.stored.names, *keys.names])), keys.names)
+
+        clean = written(self.clean, schemas.clean_schema(own, targets), report=self._total.add)
+        if self._total.value.rejected == before:
+            return clean, []
+        stamps = {schemas.RUN_ID: pa.scalar(job.run_id), schemas.QUARANTINED_AT: pa.scalar(started_at(job.run_id))}
+        return clean, written(self.quarantine, schemas.quarantine_schema(own, targets, True), stamps=stamps)
+
     def _in_one_pass(self, rows: DataFrame) -> tuple[list[DataFile], DataFrame | None]:
         """Write all rows at once, split by their verdict. The few rejected ones are then read again."""
-        schema, targets, is_raw_log, keys = (
-            self.clean.carried,
-            self._targets,
-            self._job.source.is_raw_log,
-            self._keys.names,
-        )
+        schema, targets, keys = self.clean.carried, self._targets, self._keys.names
         decoded = self._decoded(rows, schema, Wanted.TEXT)
-        columns = decoded.clean_columns(lambda column: noted(column, targets, is_raw_log))
+        columns = decoded.clean_columns(lambda column: noted(column, targets))
         written = self.clean.write(
             decoded.frame.select(*columns, decoded.rejected.alias(_REJECTED), *keys), [_REJECTED, *keys]
         )
@@ -115,13 +141,16 @@ class _PartStager:
         staged = with_folder_values(
             staged, {file: {key: file.partition.value(key) for key in keys} for file in rejected}
         )
-        return clean, self._explained(without_notes(staged, schema, targets, is_raw_log, keys))
+        return clean, self._explained(without_notes(staged, schema, targets, keys))
 
     def count(self) -> tuple[list[DataFile], list[DataFile]]:
+        if self._part.log:
+            _drain(log_rows(self._spark, self._part, self._targets, T.StructType(), self._total.add))
+            return [], []
         schema = storable(only(self._job.schema, [target.column for target in self._targets]))
         rows = self._rows(schema)
         decoded = self._decoded(rows.where(self._is_current()), schema, Wanted.TEXT)
-        decoded.frame.select(decoded.rejected).write.format("noop").mode("overwrite").save()
+        _drain(decoded.frame.select(decoded.rejected))
         if self._job.is_replay:
             self._superseded(rows)
         return [], []
@@ -183,11 +212,13 @@ class _PartStager:
         )
 
 
+def _drain(rows: DataFrame) -> None:
+    rows.write.format("noop").mode("overwrite").save()
+
+
 def _rows_of(spark: SparkSession, source: Source, part: Part, wanted: T.StructType) -> DataFrame:
     if part.frame is not None:
         return part.frame
-    if part.log:
-        return part.log.frame(spark, [file.entry for file in part.files], wanted)
     leaves, carried = part.types.leaves if part.types else {}, leaf_types(wanted)
 
     def readable(path: LeafPath, kind: T.DataType) -> T.DataType:
@@ -205,7 +236,7 @@ def _rows_of(spark: SparkSession, source: Source, part: Part, wanted: T.StructTy
 def _bounded_batches(part: Part, rows: DataFrame, targets: Sequence[Target]) -> Iterator[None]:
     """Spark 3.5 limits a batch only by its rows, and a small file can repeat one long value in each of them."""
     spark, settings = rows.sparkSession, {}
-    if spark.version < "4" and not part.log and part.cohort and part.cohort.rows > _FEW_ROWS:
+    if spark.version < "4" and part.cohort and part.cohort.rows > _FEW_ROWS:
         lengths = [flattened(leaves_of(named(t.column), t.steps, F.octet_length), t.depth) for t in targets]
         sums = [
             F.aggregate(one, F.lit(0).cast("long"), lambda total, n: total + F.coalesce(n, F.lit(0))) for one in lengths

@@ -48,6 +48,11 @@ class FrameWriter:
         """The input's columns, as they are to be written."""
         return storable(retyped(self._schema, self._carrier))
 
+    @property
+    def stored(self) -> T.StructType:
+        """The written files' columns."""
+        return self._output_schema(self.carried)
+
     def write(self, frame: DataFrame, keys: Sequence[str] = ()) -> list[DataFile]:
         root, file_format = f"{self._staging.folder}/{uuid.uuid4().hex}", self._staging.format
         # Spark's default, INT96, is deprecated, and other readers than Hive misread its early and late years.
@@ -76,7 +81,7 @@ class FrameWriter:
         return [DataFile(file.entry._replace(path=f"{file.path}.parquet"), file.partition) for file in files]
 
     def empty_file(self) -> bytes:
-        schema = self._output_schema(self.carried)
+        schema = self.stored
         nulls = [F.lit(None).cast(field.dataType).alias(field.name, metadata=field.metadata) for field in schema]
         files = self.write(self._store.spark.range(0, 0, 1, 1).select(*nulls))
         return self._store.read(self.restore_types(files)[0].path)

@@ -1,6 +1,7 @@
 """A raw log as the input: choose its parser, survey it, and group its files by the charset that they show."""
 
 import codecs
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -49,7 +50,7 @@ class RawLog(NamedTuple):
 
 def raw_log_parts(store: Store, log: RawLog) -> list[Part]:
     spark, options, entries = store.spark, Policy.of(**log.columns.shared).options, [file.entry for file in log.files]
-    declared = spark.createDataFrame([], log.text.schema).schema if log.text.schema else T.StructType()
+    declared = _parsed_schema(store, log.text.schema) if log.text.schema else T.StructType()
     parser, obstacle = _parser(store, log, declared.names, partial(FileCharset().read_names, options)), ""
     try:
         survey = survey_with_arrow(spark, arrow_store(store, entries[0].path), entries, parser, options)
@@ -84,6 +85,10 @@ def raw_log_parts(store: Store, log: RawLog) -> list[Part]:
             Part(as_text if charset.is_unicode else schema, files, Cohort(None, True, sections), log=log_files)
         )
     return parts
+
+
+def _parsed_schema(store: Store, definition: str) -> T.StructType:
+    return T.StructType.fromJson(json.loads(store.jvm.org.apache.spark.sql.types.StructType.fromDDL(definition).json()))
 
 
 def _parser(store: Store, log: RawLog, declared: list[str], read_names: NameReader) -> Parser:

@@ -81,10 +81,10 @@ def test_a_small_file_of_long_repeated_values_is_read_in_small_batches(decant, t
     with orc.ORCWriter(tmp_path / "in/a.orc", dictionary_key_size_threshold=1, compression="zstd") as writer:
         for values in [["a"] * 200_000, *[["b" * 100_000] * 300] * 10]:
             writer.write(pa.table({"item": values}))
-    sizes, clean = [], task._clean
+    sizes, clean = [], task.clean_batch
     monkeypatch.setattr("decant.jobs.storage.tasks._BYTES_FOR_DRIVER", 1 << 40)
     monkeypatch.setattr(
-        task, "_clean", lambda batch, *rest: sizes.append(batch.columns["item"].nbytes) or clean(batch, *rest)
+        task, "clean_batch", lambda batch, *rest: sizes.append(batch.columns["item"].nbytes) or clean(batch, *rest)
     )
     assert decant(CLEAN).summary["rows_in"] == 203_000
     assert max(sizes) < 64 << 20

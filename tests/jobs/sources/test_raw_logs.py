@@ -1,5 +1,6 @@
 import codecs
 import gzip
+import json
 
 import pyarrow as pa
 import pytest
@@ -216,7 +217,8 @@ def test_a_lone_column_keeps_a_value_that_equals_its_name(clean):
 
 
 def test_a_schema_types_some_fields(clean):
-    good, rejected = clean("id,item,code\n1,a,007\nx,b,008\n", "--schema", "id INT")
+    good, rejected = clean("id,item,code\n1,a,007\nx,b,008\n", "--schema", "id INT, code VARCHAR(9)")
+    assert "Syntax error" in clean("id,item\n", "--schema", "id INT,", expect=2)
     assert good == [{"id": 1, "item": "a", "code": "007"}]
     assert malformed(rejected) == {b"x,b,008": "id is not a valid int."}
 
@@ -292,3 +294,19 @@ def test_json_values_are_never_altered(clean):
 )
 def test_unclear_json_names_the_cause(clean, content, words):
     assert words in clean(content, name="log.json", expect=2)
+
+
+def test_a_wide_log_on_either_route(clean, route):
+    line = json.dumps({"item": GBK} | {f"key{number}": [number] for number in range(1000)})
+    (row,), rejected = clean(f"{line}\nbroken", "--route", route, "--keep-original", name="dt=1/log.json")
+    assert (row["item"], row["item_original"], row["key999"]) == (TEXT, GBK.encode(), ["999"])
+    assert list(malformed(rejected)) == [b"broken"]
+
+
+def test_into_a_table_that_is_partitioned_by_a_field(decant, db, tmp_path):
+    db.create("clean", "item STRING, dt STRING, hour INT", "PARTITIONED BY (hour)")
+    (tmp_path / "in/dt=x").mkdir(parents=True)
+    (tmp_path / "in/dt=x/log.csv").write_text(f"item,hour\n{GBK},1\n{CUT},2\n")
+    tables = ["--output", f"table:{db.name}.clean", "--quarantine", f"table:{db.name}.bad", "--schema", "hour INT"]
+    assert decant(CLEAN, *tables).summary["route"] == "udf"
+    assert (db.sql("SELECT * FROM @clean"), db.sql("SELECT dt, hour FROM @bad")) == ([(TEXT, "x", 1)], [("x", 2)])

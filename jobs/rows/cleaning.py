@@ -118,7 +118,11 @@ def _corrected(values: pa.Array, target: Target, tally: Tally) -> DecodedColumn:
     # A correction is the whole value. It still has to give its parameter, and to fit the target charset.
     if options.parameter or options.target_charset:
         checked = decode_column(texts, options, escapes=bool(options.parameter))
-        rows, numbers, texts = rows[~checked.refused], numbers[~checked.refused], checked.text.filter(~checked.refused)
+        rows, numbers, texts = (
+            rows[~checked.refused],
+            numbers[~checked.refused],
+            checked.text.filter(pa.array(~checked.refused)),
+        )
     tally.used_corrections.update(np.unique(numbers).tolist())
     outcomes = decoded.outcomes.copy()
     outcomes[rows] = CORRECTED

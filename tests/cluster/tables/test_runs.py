@@ -24,7 +24,7 @@ def test_partition_run_rerun_limit_and_replay(db):
         return db.sql("SELECT id, item, day(dt) FROM @clean"), db.sql("SELECT id, string(item), day(dt) FROM @bad")
 
     summary = db.clean("--partition dt=2027-01-01").summary
-    assert (summary["rows_in"], summary["route"]) == (3, "udf" if db.kind == "orc" else "arrow")
+    assert (summary["rows_in"], summary["route"]) == (3, "arrow")
     assert contents() == ([(1, TEXT, 1)], [(2, BIG5, 1), (3, CUT, 1)])
     assert all("/raw/" in file for (file,) in db.sql("SELECT _source_file FROM @bad"))
     db.clean("--partition dt=2027-01-02")

@@ -174,9 +174,9 @@ def worker_peak_megabytes():
 def scaling():
     row("Seconds, warm", "Source", "Once", "Ten times", "Largest Python worker so far, MB")
     starts = {
-        "rows": replace(BASE, rows=BASE.rows // 3, files=1),
-        "files": replace(BASE, rows=BASE.rows // 100, files=BASE.rows // 12_000),
-        "columns": replace(BASE, rows=BASE.rows // 100, columns=70),
+        "rows": replace(BASE, rows=BASE.rows // 10, files=1),
+        "files": replace(BASE, rows=BASE.rows // 100, files=BASE.rows // 40_000),
+        "columns": replace(BASE, rows=BASE.rows // 200, files=1, columns=70),
     }
     for grown, start in starts.items():
         larger = replace(start, **{grown: 10 * getattr(start, grown)})

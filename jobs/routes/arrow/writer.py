@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from io import BytesIO
 from typing import Any, NamedTuple
 
@@ -85,8 +85,15 @@ class PartitionWriter(ExitStack):
                 system.create_dir(location.rpartition("/")[0])
             self._sink = self.enter_context(system.open_output_stream(location))
             self._file = (_ParquetFile if self._writing.types else _OrcFile)(self._writing, self._sink, rows)
-            self.enter_context(self._file.writer)
+            self.callback(_abandon, self._file.writer)
         self._file.write(rows)
+
+
+def _abandon(writer: Any) -> None:
+    """After a failure, closing fails too, with an error that would hide the cause."""
+    with suppress(Exception):
+        writer.close()
+    writer.is_open = False
 
 
 def empty_file(writing: Writing) -> bytes:

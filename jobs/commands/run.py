@@ -62,7 +62,7 @@ class Run:
         partition_columns = partition_columns_for(outputs.clean.table, source, targets)
         inputs: dict[str, list[InputFile]] = {partition.folder: [] for partition in source.partitions}
         for entry, partition in source.files:
-            inputs.setdefault(partition.folder, []).append(InputFile(entry.name, entry.size, entry.modified))
+            inputs.setdefault(partition.folder, []).append(InputFile.of(entry))
         described = column_records(targets), source.schema.json(), partition_columns, source.is_raw_log, source.shadowed
         return RunRecord(
             run_id=self.id,

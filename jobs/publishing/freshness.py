@@ -25,7 +25,7 @@ def unchanged_partitions(
         held[one.partition.only(columns)].append(one)
     groups: dict[Partition, dict[Partition, list[InputFile]]] = defaultdict(dict)
     for partition, files in listed.items():
-        filled = [InputFile(file.entry.name, file.entry.size, file.entry.modified) for file in files if file.entry.size]
+        filled = [InputFile.of(file.entry) for file in files if file.entry.size]
         groups[output.key(partition.only(columns))][partition] = sorted(filled)
 
     @cache

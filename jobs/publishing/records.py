@@ -18,7 +18,7 @@ from decant.jobs.rows.policy import Columns, Policy
 from decant.jobs.rows.targets import Target, Treatment, clean_schema, quarantine_schema, text_leaves
 from decant.jobs.sources.options import Input
 from decant.jobs.storage.partitions import Partition
-from decant.jobs.storage.store import Store
+from decant.jobs.storage.store import Entry, Store
 from decant.udfs.arrays import packed
 
 FORMAT_VERSION = 2
@@ -83,6 +83,10 @@ class InputFile(NamedTuple):
     name: str
     size: int
     modified: int
+
+    @staticmethod
+    def of(entry: Entry) -> "InputFile":
+        return InputFile(entry.name, entry.size, entry.modified)
 
 
 class RunRecord(msgspec.Struct, kw_only=True, dict=True):

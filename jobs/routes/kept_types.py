@@ -13,7 +13,7 @@ from decant.jobs.sources.source import Part, Source
 from decant.jobs.storage.footers import ARROW_SCHEMA, SPARK_SCHEMA, Leaf, StoredTypes
 from decant.jobs.storage.frames import Purpose
 from decant.jobs.storage.parquet_types import spark_lacks
-from decant.jobs.storage.schemas import LeafPath, leaf_types
+from decant.jobs.storage.schemas import LeafPath, column_types, leaf_types
 from decant.jobs.storage.surveys import MEANINGFUL_NOTES
 
 
@@ -29,16 +29,16 @@ def widened_types(source: Source, part: Part) -> StoredTypes | None:
         return None
     donors = [(one, one.types) for one in (part, *source.parts) if one.types]
     wanted = leaf_types(source.schema)
-    column_types = {field.name.lower(): field.dataType.simpleString() for field in source.schema}
+    merged = column_types(source.schema)
     leaves = {path: leaf for path, leaf in part.types.leaves.items() if path not in wanted}
     columns: dict[str, tuple[pa.Field, pa.Field]] = {}
     for donor, types in donors:
         for path, kind in leaf_types(donor.schema).items():
             if path in types.leaves and kind == wanted.get(path):
                 leaves.setdefault(path, types.leaves[path])
-        own = {field.name.lower(): field.dataType.simpleString() for field in donor.schema}
+        own = column_types(donor.schema)
         for fields in zip(types.schema, types.plain_schema, strict=True):
-            if (name := fields[0].name.lower()) in own and own[name] == column_types.get(name):
+            if (name := fields[0].name.lower()) in own and own[name] == merged.get(name):
                 columns.setdefault(name, fields)
     schema, plain_schema = (pa.schema([fields[index] for fields in columns.values()]) for index in range(2))
     return replace(part.types, leaves=leaves, schema=schema, plain_schema=plain_schema)

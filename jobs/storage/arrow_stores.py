@@ -75,8 +75,12 @@ def naming_unreadable(path: str, file_format: str) -> Iterator[None]:
     except (OSError, pa.ArrowInvalid) as error:
         if getattr(error, "errno", None) or "AWS Error" in str(error):  # The store has failed, not the file.
             raise
-        cause = str(error).strip().splitlines()[0].rstrip(".")
-        raise UsageError(f"Cannot read {path} as {file_format}: {cause}. Repair or remove that file.") from None
+        raise unreadable(path, file_format, error) from None
+
+
+def unreadable(path: str, file_format: str, error: Exception) -> UsageError:
+    cause = str(error).strip().splitlines()[0].rstrip(".")
+    return UsageError(f"Cannot read {path} as {file_format}: {cause}. Repair or remove that file.")
 
 
 def arrow_store(store: Store, path: str) -> ArrowStore:

@@ -16,7 +16,7 @@ from decant.jobs.errors import UsageError
 from decant.jobs.storage.delta_log import open_delta
 from decant.jobs.storage.iceberg_log import open_iceberg
 from decant.jobs.storage.partitions import NULL_VALUE, Partition
-from decant.jobs.storage.schemas import leaf_types, named, quoted, retyped
+from decant.jobs.storage.schemas import column_types, leaf_types, named, quoted, retyped
 from decant.jobs.storage.table_log import TableLog, has_only_comments, within
 from decant.udfs.suggest import did_you_mean
 
@@ -58,7 +58,7 @@ class Facts:
 
     @property
     def types(self) -> dict[str, str]:
-        return {field.name.lower(): field.dataType.simpleString() for field in self.schema}
+        return column_types(self.schema)
 
 
 class Table:

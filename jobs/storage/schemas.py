@@ -62,6 +62,11 @@ def leaf_types(schema: T.StructType) -> dict[LeafPath, T.DataType]:
     return leaves
 
 
+def column_types(schema: T.StructType) -> dict[str, str]:
+    """Spark's name for each column's type, by the column's lower-case name."""
+    return {field.name.lower(): field.dataType.simpleString() for field in schema}
+
+
 def storable(schema: T.StructType) -> T.StructType:
     """A column of only None has no type. Spark cannot store that, and reads it as an integer."""
     return retyped(schema, lambda _, leaf: T.IntegerType() if isinstance(leaf, T.NullType) else leaf)

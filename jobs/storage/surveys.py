@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 import pyarrow as pa
 
 from decant.jobs.errors import UsageError
-from decant.jobs.storage.arrow_stores import ARROW_FAILURES, ArrowStore, UnsuitableError, arrow_store
+from decant.jobs.storage.arrow_stores import ARROW_FAILURES, ArrowStore, UnsuitableError, arrow_store, unreadable
 from decant.jobs.storage.footers import ARROW_SCHEMA, SPARK_VERSION, Footer, StoredTypes
 from decant.jobs.storage.orc_sizes import stripe_rows_and_size
 from decant.jobs.storage.store import Entry, Store, store_of
@@ -95,8 +95,7 @@ def _parquet_cohort(known: dict[Hashable, StoredTypes], content: BinaryIO, file:
         description = footer.schema_bytes, metadata.created_by, *(metadata.metadata or {}).items()
         types = known[description] = known.get(description) or footer.types
     except (OSError, LookupError, RecursionError, pa.ArrowException) as error:
-        cause = str(error).strip().splitlines()[0].rstrip(".")
-        raise UsageError(f"Cannot read {file.path} as Parquet: {cause}. Repair or remove that file.") from None
+        raise unreadable(file.path, "Parquet", error) from None
     notes = {key: value for key, value in types.notes.items() if key.startswith(MEANINGFUL_NOTES)}
     writer = types.created_by.partition(" ")[0] if types.has_int96 else ""
     groups = enumerate(map(metadata.row_group, range(metadata.num_row_groups)))

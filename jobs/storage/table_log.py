@@ -18,7 +18,7 @@ from pyspark.sql import types as T
 from decant.jobs.storage.footers import StoredTypes
 from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.partitions import Partition
-from decant.jobs.storage.schemas import named, only
+from decant.jobs.storage.schemas import column_types, named, only
 from decant.jobs.storage.store import Entry, Store
 
 # What a call raises where the library is missing, is another version or a vendor's fork, or refuses.
@@ -84,7 +84,7 @@ class TableLog(ABC):
 
     @property
     def types(self) -> dict[str, str]:
-        return {field.name.lower(): field.dataType.simpleString() for field in self.schema}
+        return column_types(self.schema)
 
     @property
     def has_plain_partitions(self) -> bool:

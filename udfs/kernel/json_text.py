@@ -16,6 +16,7 @@ from decant.udfs.kernel.second_bytes import is_utf8_text, second_byte_width
 from decant.udfs.kernel.syntax import (
     BACKSLASH,
     COLON,
+    COMMA,
     DOT,
     LOWER_U,
     LOWER_X,
@@ -31,7 +32,7 @@ from decant.udfs.kernel.syntax import (
 )
 
 NOT_JSON = -1
-OPEN_ARRAY, OPEN_OBJECT, COMMA, MINUS, ZERO, LOWER_E, LOWER_V, VERTICAL_TAB = b"[{,-0ev\v"
+OPEN_ARRAY, OPEN_OBJECT, MINUS, ZERO, LOWER_E, LOWER_V, VERTICAL_TAB = b"[{-0ev\v"
 TO_CLOSER = ord("]") - OPEN_ARRAY  # The same for braces.
 TO_LOWER = 0x20
 UTF8_BOM = 0xEFBBBF

@@ -2,10 +2,9 @@
 
 from decant.udfs.kernel.buffers import Bytes
 from decant.udfs.kernel.skim import breaks_utf8
-from decant.udfs.kernel.syntax import BACKSLASH, QUOTE, Trait, byte_at, traits_at
+from decant.udfs.kernel.syntax import BACKSLASH, COMMA, LOWER_F, LOWER_N, LOWER_U, QUOTE, Trait, byte_at, traits_at
 
-COMMA, CLOSE_ARRAY, CLOSE_OBJECT = b",]}"
-LOWER_B, LOWER_F, LOWER_N, LOWER_R, LOWER_T, LOWER_U = b"bfnrtu"
+CLOSE_ARRAY, CLOSE_OBJECT, LOWER_B, LOWER_R, LOWER_T = b"]}brt"
 
 
 def second_byte_width(text: Bytes, at: int) -> int:

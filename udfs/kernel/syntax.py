@@ -10,8 +10,8 @@ from decant.udfs.kernel.buffers import Bytes
 from decant.udfs.options import Plus
 
 NUL, SPACE, PERCENT, PLUS, SLASH, COLON, QUESTION_MARK, BACKSLASH = b"\0 %+/:?\\"
-AMPERSAND, APOSTROPHE, DOT, EQUALS, HASH, LESS, PIPE, SEMICOLON = b"&'.=#<|;"
-QUOTE, LOWER_A, LOWER_D, LOWER_F, LOWER_U, LOWER_X, LOWER_Z = b'"adfuxz'
+AMPERSAND, APOSTROPHE, COMMA, DOT, EQUALS, HASH, LESS, PIPE, SEMICOLON = b"&',.=#<|;"
+QUOTE, LOWER_A, LOWER_D, LOWER_F, LOWER_N, LOWER_U, LOWER_X, LOWER_Z = b'"adfnuxz'
 RAW = 0  # In place of an escape character: the bytes stand for themselves.
 ESCAPED = 256  # Add this to a byte to look up the traits of its escape.
 NOT_HEX = -0x10000  # Stays negative when shifted and joined with other digits.

@@ -105,7 +105,7 @@ def read_members(
     """`offset` is where the text lies in the data. Return the closer, the number of members, and a problem."""
     token, count = opener, 0
     while True:
-        parent, key, token = next_member(text, opener, token, owner, closers)
+        parent, key, token = next_member(text, token, owner, closers)
         if token.kind <= TokenKind.CLOSER:
             return token, count, Problem.NOT_AN_OBJECT * (token.kind == TokenKind.BROKEN)
         node, start, kind = (

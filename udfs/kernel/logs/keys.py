@@ -9,11 +9,11 @@ from decant.udfs.kernel.hooks import inlined
 from decant.udfs.kernel.json_text import OPEN_OBJECT, Token, TokenKind, ends_text, first_token, next_token
 from decant.udfs.kernel.logs.cells import Dialect, Texts, text_of
 from decant.udfs.kernel.logs.lines import find_byte, is_same
+from decant.udfs.kernel.syntax import LOWER_N
 from decant.udfs.options import MAX_COLUMN_DEPTH, MAX_JSON_DEPTH
 from decant.udfs.records import record
 
 ROOT = 0  # The first entry stands for a whole line.
-LOWER_N = ord("n")
 
 
 class Held(IntEnum):
@@ -68,12 +68,12 @@ def index_keys(keys: Keys) -> None:
 
 
 @inlined
-def next_member(text: Bytes, opener: Token, last: Token, node: int, closers: Units) -> tuple[int, Bytes, Token]:
+def next_member(text: Bytes, last: Token, node: int, closers: Units) -> tuple[int, Bytes, Token]:
     """The parent and the key of the next value in an object or array, and its first token, or else the closer."""
     token = next_token(text, last, closers)
     if token.kind == TokenKind.KEY:
         return node, text[token.start + 1 : token.end - 1], next_token(text, token, closers)
-    return ~node, text[opener.start : opener.start], token
+    return ~node, text[:0], token
 
 
 def skip_value(text: Bytes, opener: Token, closers: Units) -> Token:
@@ -105,7 +105,7 @@ def walk_members(
     """Return the closer, and whether anything was new."""
     token, is_new = opener, False
     while True:
-        parent, key, token = next_member(text, opener, token, node, closers)
+        parent, key, token = next_member(text, token, node, closers)
         if token.kind <= TokenKind.CLOSER:
             return token, is_new
         slot = slot_of(keys, parent, key)

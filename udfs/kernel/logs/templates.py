@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from decant.udfs.kernel.buffers import Bytes, Offsets
-from decant.udfs.kernel.json_text import COMMA, MINUS, skip_blanks
+from decant.udfs.kernel.json_text import MINUS, skip_blanks
 from decant.udfs.kernel.logs.cells import (
     NULL,
     Cursor,
@@ -17,7 +17,7 @@ from decant.udfs.kernel.logs.cells import (
     text_of,
 )
 from decant.udfs.kernel.logs.lines import find_byte, record_start, stands_at, without_return
-from decant.udfs.kernel.syntax import BACKSLASH, COLON, SPACE, byte_at
+from decant.udfs.kernel.syntax import BACKSLASH, COLON, COMMA, SPACE, byte_at
 
 # In place of a field's number of spaces.
 FREE_TEXT = -1

@@ -37,6 +37,7 @@ _CODECS = {
     "orc": _SHARED_CODECS | {"uncompressed": "uncompressed", "none": "uncompressed", "zlib": "zlib", "lz4": "lz4"},
 }
 _COMPRESSION_OPTIONS = {"parquet": ("compression", "parquet.compression"), "orc": ("compression", "orc.compress")}
+_MOST_ORC_STREAMS = 1000  # A column has one, or two if it is text. Each takes about half a megabyte.
 _JULIAN_DAY_OF_ORDINAL_0 = 1721425
 
 
@@ -125,6 +126,8 @@ def _check_suits_orc(written: pa.Schema, columns: T.StructType) -> None:
     for path, kind in wanted.items():
         if plain.get(path) != kind or kind == pa.timestamp("us"):
             raise UnsuitableError(f"pyarrow would not write column {'.'.join(path)!r} to ORC as Spark does")
+    if sum(1 + (kind in (pa.string(), pa.binary())) for kind in plain.values()) > _MOST_ORC_STREAMS:
+        raise UnsuitableError("pyarrow would take over 1 GB to write this many columns to ORC")
 
 
 def _as_spark_writes(

@@ -1,6 +1,8 @@
 """Write one task's rows for one partition, a row group at a time."""
 
+import ctypes
 import hashlib
+import platform
 import uuid
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -12,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from decant.jobs.routes.arrow.batches import BATCH_BYTES
 from decant.jobs.rows.nested import leaf_arrays
 from decant.jobs.storage.arrow_stores import ArrowStore
 from decant.jobs.storage.field_ids import with_partition_values
@@ -62,7 +65,8 @@ class PartitionWriter(ExitStack):
         self._waiting += [part for part in parts if part.num_rows]
         self._rows += batch.num_rows
         self._bytes += batch.get_total_buffer_size()
-        if self._rows >= _ROW_GROUP_ROWS or self._bytes >= _ROW_GROUP_BYTES:
+        # ORC's writer collects its own stripes.
+        if self._rows >= _ROW_GROUP_ROWS or self._bytes >= (_ROW_GROUP_BYTES if self._writing.types else BATCH_BYTES):
             self._flush()
 
     def finish(self) -> dict[DataFile, int]:
@@ -85,15 +89,15 @@ class PartitionWriter(ExitStack):
                 system.create_dir(location.rpartition("/")[0])
             self._sink = self.enter_context(system.open_output_stream(location))
             self._file = (_ParquetFile if self._writing.types else _OrcFile)(self._writing, self._sink, rows)
-            self.callback(_abandon, self._file.writer)
+            self.callback(_release, self._file)
         self._file.write(rows)
 
 
-def _abandon(writer: Any) -> None:
-    """After a failure, closing fails too, with an error that would hide the cause."""
-    with suppress(Exception):
-        writer.close()
-    writer.is_open = False
+def _release(file: "_ParquetFile | _OrcFile") -> None:
+    with suppress(Exception):  # After a failure, closing fails too, with an error that would hide the cause.
+        file.writer.close()
+    file.writer.is_open = False
+    del file.writer  # ORC's keeps its buffers even when closed.
 
 
 def empty_file(writing: Writing) -> bytes:
@@ -158,17 +162,25 @@ class _OrcFile:
         repetitive, texts = _repetitive_columns(first_rows), {f.name for f in writing.schema if f.type == pa.string()}
         # The writer tries a dictionary for every string column or for none.
         threshold = 0.8 if repetitive is True or texts & set(repetitive or ()) else 0.0
-        tuning = {"dictionary_key_size_threshold": threshold, "compression_block_size": 256 << 10}  # As Spark's.
         # Every reader knows this version. Its integers are quicker to write, and about as small once compressed.
-        self.writer, self._rows = orc.ORCWriter(sink, file_version="0.11", **tuning, **writing.options), 0
+        tuning = {"dictionary_key_size_threshold": threshold, "file_version": "0.11"}
+        _return_freed_memory()
+        self.writer, self._rows = orc.ORCWriter(sink, **tuning, **writing.options), 0
 
     def write(self, rows: pa.Table) -> None:
         self.writer.write(rows)
         self._rows += rows.num_rows
 
     def finish(self) -> int:
+        _return_freed_memory()
         self.writer.close()
         return self._rows
+
+
+def _return_freed_memory() -> None:
+    """ORC takes most of a megabyte for each column, and glibc would let that add up from file to file."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _may_hold_floats(kind: pa.DataType) -> bool:

@@ -18,6 +18,7 @@ from decant.udfs.options import Options
 from decant.udfs.survey import count_garbled, survey
 
 _CLOSE_GUESSES = Guess.CHARSET_BY_PLAUSIBILITY | Guess.REPLACED_BYTE
+_FEW_ROWS = 256  # Up to here, copying the stretches between replaced rows beats copying row by row.
 
 
 class Refusal(NamedTuple):
@@ -46,7 +47,7 @@ def clean_leaves(leaves: Leaves, target: Target, tally: Tally) -> tuple[pa.Array
             refusals.append(Refusal(target.name, leaves.rows_of(refused), few.struct().field("reason"), few.details()))
         elif len(refused) and target.policy.on_undecodable == "keep":
             kept = [_as_text(value) for value in as_binary(leaves.values).take(refused).to_pylist()]
-            text = pc.replace_with_mask(text, pa.array(decoded.refused), pa.array(kept, text.type))
+            text = _replaced(text, refused, pa.array(kept, text.type))
             tally.counts[target.name]["kept"] += len(refused)
         elif len(refused):
             tally.counts[target.name]["nulled"] += len(refused)
@@ -126,8 +127,16 @@ def _corrected(values: pa.Array, target: Target, tally: Tally) -> DecodedColumn:
     tally.used_corrections.update(np.unique(numbers).tolist())
     outcomes = decoded.outcomes.copy()
     outcomes[rows] = CORRECTED
-    text = pc.replace_with_mask(decoded.text, pa.array(outcomes == CORRECTED), texts.cast(decoded.text.type))
-    return DecodedColumn(text, outcomes, options)
+    return DecodedColumn(_replaced(decoded.text, rows, texts.cast(decoded.text.type)), outcomes, options)
+
+
+def _replaced(values: pa.Array, rows: Indices, others: pa.Array) -> pa.Array:
+    if len(rows) > _FEW_ROWS:
+        return pc.replace_with_mask(values, pa.array(np.bincount(rows, minlength=len(values)) > 0), others)
+    bounds = enumerate(zip([-1, *rows.tolist()], [*rows.tolist(), len(values)], strict=True))
+    return pa.concat_arrays(
+        [one for n, (after, before) in bounds for one in (values[after + 1 : before], others[n : n + 1])]
+    )
 
 
 def _doubtful_rows(values: pa.Array, decoded: DecodedColumn, target: Target) -> Indices:

@@ -24,7 +24,7 @@ class Corrections:
         rows, (offsets, data) = np.flatnonzero(wanted), packed(values)
         entries = np.empty(len(rows), np.int64)
         bind_compiled(find_keys, *self._table, Texts(data.data, offsets.astype(np.int64).data), rows, entries)()
-        found = np.flatnonzero(entries)
+        found = np.flatnonzero(entries != 0)
         return rows[found], entries[found] - 1
 
     def __getstate__(self) -> dict[str, object]:

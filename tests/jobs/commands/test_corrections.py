@@ -59,6 +59,17 @@ def test_corrections_reach_nested_values_and_parameters(decant, tmp_path, route)
     assert ids(tmp_path / "bad") == [2]
 
 
+@pytest.mark.parametrize("count", [3, 3000])
+def test_only_the_corrected_values_change(decant, tmp_path, count):
+    values = [f"{GBK}{number}" if number % 7 else None for number in range(5000)]
+    chosen = {values[1], values[-1], *random.Random(count).sample(list(filter(None, values)), count)}
+    (tmp_path / "fix.csv").write_text("value,correction\n" + "".join(f"{one},改{one}\n" for one in chosen))
+    write_items(tmp_path / "in/a.parquet", *values[1:])
+    decant(CLEAN, "--corrections", tmp_path / "fix.csv")
+    expected = [f"改{one}" if one in chosen else one and one.replace(GBK, TEXT) for one in values[1:]]
+    assert items(tmp_path / "out") == expected
+
+
 def test_a_review_never_overwrites_another_file(decant, tmp_path):
     write_items(tmp_path / "in/a.parquet", GBK)
     (tmp_path / "notes.csv").write_text("a,b\n1,2\n")

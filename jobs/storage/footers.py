@@ -28,6 +28,7 @@ _SCHEMA, _ROW_GROUPS, _NOTES, _CREATED_BY = 2, 4, 5, 6  # FileMetaData
 _TYPE, _LENGTH, _CHILDREN, _LOGICAL = 1, 2, 5, 10  # SchemaElement
 _TYPE_FIELDS = (_TYPE, _LENGTH, 6, 7, 8, _LOGICAL)  # Also the converted type, the scale and the precision.
 _CHUNKS, _CHUNK_METADATA, _COLUMN_INDEX, _STATISTICS = 1, 3, (6, 7), 12  # RowGroup, ColumnChunk, ColumnMetaData
+_SIZES, _TEXT_BYTES = 16, 1
 _VALUES, _NULLS, _MOST, _LEAST = 5, 3, 5, 6  # ColumnMetaData, Statistics
 _INT96, _FIXED = 3, 7
 _FIRST_NEW_ANNOTATION = 15  # From FLOAT16 on, older versions of pyarrow refuse the file.
@@ -82,6 +83,12 @@ class StoredTypes:
     has_new_groups: bool = False  # Such as a variant, whose annotation lies on no leaf.
 
     @property
+    def spark_version(self) -> list[int] | None:
+        """The first two numbers, if Spark wrote the file."""
+        noted = self.notes.get(SPARK_VERSION)
+        return None if noted is None else [int(part) for part in noted.split(b".")[:2] if part.isdigit()]
+
+    @property
     def has_int96(self) -> bool:
         return any(leaf.physical == "INT96" for leaf in self.leaves.values())
 
@@ -133,13 +140,17 @@ class Footer:
         Writers leave out a long one, which older versions of pyarrow then report as empty.
         """
         found: list[list[tuple[bytes, bytes] | None]] = [[] for _ in self._leaves]
-        for group in read_struct(BytesIO(self._content))[_ROW_GROUPS][1][1]:
-            for ends, chunk in zip(found, group[_CHUNKS][1][1], strict=True):
-                metadata = chunk[_CHUNK_METADATA][1]
+        for group in self._chunks:
+            for ends, metadata in zip(found, group, strict=True):
                 noted = {number: value for number, (_, value) in metadata.get(_STATISTICS, (STRUCT, {}))[1].items()}
                 if noted.get(_NULLS) != metadata[_VALUES][1]:
                     ends.append((noted[_LEAST], noted[_MOST]) if {_LEAST, _MOST} <= noted.keys() else None)
         return found
+
+    def text_bytes(self, group: int, leaf: int) -> int | None:
+        """The size of a chunk's values once they are read, if its writer noted that."""
+        sizes: Struct = self._chunks[group][leaf].get(_SIZES, (STRUCT, {}))[1]
+        return int(sizes[_TEXT_BYTES][1]) if _TEXT_BYTES in sizes else None
 
     def plain_metadata(self, leaves: Mapping[LeafPath, Leaf]) -> pq.FileMetaData:
         """For reading: the footer without the types that pyarrow could not write again, and without Arrow's own."""
@@ -177,6 +188,11 @@ class Footer:
         if original.has_int96 and original.created_by:  # Hive and Spark choose an INT96's time zone by its writer.
             footer[_CREATED_BY] = BINARY, original.created_by.encode()
         return _ending(encoded_fields(footer) + b"\0")
+
+    @cached_property
+    def _chunks(self) -> list[list[Struct]]:
+        groups = read_struct(BytesIO(self._content))[_ROW_GROUPS][1][1]
+        return [[chunk[_CHUNK_METADATA][1] for chunk in group[_CHUNKS][1][1]] for group in groups]
 
     @property
     def _elements(self) -> list[Struct]:

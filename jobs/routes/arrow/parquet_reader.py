@@ -27,10 +27,10 @@ class ParquetReader(NamedTuple):
         kinds = {index: wanted[path[0]].type for index, path in enumerate(self.leaves) if path[0] in wanted}
         indices, categories = list(kinds), [index for index, kind in kinds.items() if pa.types.is_dictionary(kind)]
         with self.store.open(piece.path) as source, naming_unreadable(piece.path, "Parquet"):
-            metadata = Footer.read(source).plain_metadata(self.leaves)
+            metadata = (footer := Footer.read(source)).plain_metadata(self.leaves)
             file = _opened(source, metadata, categories)
             for group in (section.place for section in piece.sections):
-                left, step = metadata.row_group(group).num_rows, _safe_rows(source, metadata, group, indices)
+                left, step = metadata.row_group(group).num_rows, _safe_rows(source, footer, metadata, group, indices)
                 if share < 1:
                     steps = ceil(share * left / step)
                     yield from islice(file.iter_batches(ceil(share * left / steps), [group], indices, False), steps)
@@ -51,7 +51,7 @@ def _opened(source: pa.NativeFile, metadata: pq.FileMetaData, as_dictionaries: l
     return file.reader
 
 
-def _safe_rows(source: pa.NativeFile, metadata: pq.FileMetaData, group: int, indices: list[int]) -> int:
+def _safe_rows(source: pa.NativeFile, footer: Footer, metadata: pq.FileMetaData, group: int, indices: list[int]) -> int:
     """How many rows to read at once. A dictionary lets a tiny file repeat one long value in any of its rows."""
     rows = metadata.row_group(group).num_rows
     chunks = {index: metadata.row_group(group).column(index) for index in indices}
@@ -64,7 +64,9 @@ def _safe_rows(source: pa.NativeFile, metadata: pq.FileMetaData, group: int, ind
         longest = max(metadata.schema.column(index).length, 8)
         if chunk.physical_type == "BYTE_ARRAY" and any("DICTIONARY" in name for name in chunk.encodings):
             longest = chunk.total_uncompressed_size
-            if longest * len(chunks) * chunk.num_values > _WORST_BATCH_BYTES * _CHEAP_STEPS:
+            if (whole := footer.text_bytes(group, index)) is not None and whole * len(chunks) <= _WORST_BATCH_BYTES:
+                longest = 4 + whole // max(chunk.num_values, 1)
+            elif longest * len(chunks) * chunk.num_values > _WORST_BATCH_BYTES * _CHEAP_STEPS:
                 longest = _longest_in_dictionary(source, metadata, group, index) or longest
         row_bytes += longest * chunk.num_values / rows
     return max(1, min(most, int(_WORST_BATCH_BYTES / row_bytes)))

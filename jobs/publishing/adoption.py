@@ -98,8 +98,8 @@ def _fits_delta(log: TableLog, types: StoredTypes, bounds: Mapping[FieldPath, Bo
 
 def _has_modern_calendar(types: StoredTypes) -> bool:
     """Only Spark would heed a note that says otherwise."""
-    version = [int(part) for part in types.notes.get(SPARK_VERSION, b"4").split(b".")[:2] if part.isdigit()]
-    return version >= [3, 1] and not any(key.startswith(b"org.apache.spark.legacy") for key in types.notes)
+    is_old = types.spark_version is not None and types.spark_version < [3, 1]
+    return not is_old and not any(key.startswith(b"org.apache.spark.legacy") for key in types.notes)
 
 
 def _has_types(types: StoredTypes, schema: T.StructType) -> bool:

@@ -50,9 +50,14 @@ def partition_columns_for(table: Table | None, source: Source, targets: Sequence
         return source.partition_columns
     spellings = {name.lower(): name for name in source.schema.names}
     names = [spellings.get(name.lower(), name) for name in table.facts.partition_columns]
-    for name in {target.column for target in targets} & set(names):
+    for target in (target for target in targets if target.column in names):
+        if target.treatment is Treatment.TRANSCODE:
+            raise UsageError(
+                f"{table.label} is partitioned by {target.column!r}, which is text in the log and may hold any bytes. "
+                "Make it a number or a date, in the table and with --schema."
+            )
         raise UsageError(
-            f"{table.label} is partitioned by {name!r}, so it cannot be decoded. Leave it out of --columns."
+            f"{table.label} is partitioned by {target.column!r}, so it cannot be decoded. Leave it out of --columns."
         )
     return names
 

@@ -1,6 +1,6 @@
 """What a route is asked to stage, and what it hands over for publishing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -69,11 +69,12 @@ class Staged:
     tally: Tally
     clean: StagedFiles
     quarantine: StagedFiles
+    foreseen: Sequence[Partition] = ()  # In a dry run, the outputs' partitions where the tally has the input's.
 
     @property
     def partitions(self) -> list[Partition]:
         written = [file.partition for file in self.clean.files + self.quarantine.files]
-        return list(dict.fromkeys(written or map(Partition, self.tally.partitions)))
+        return list(dict.fromkeys(written or self.foreseen or map(Partition, self.tally.partitions)))
 
     def check_counts(self) -> None:
         tally, found = self.tally, (self.clean.rows, self.quarantine.rows)

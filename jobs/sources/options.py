@@ -11,7 +11,7 @@ class TextOptions(Struct, frozen=True):
     """How the lines of a raw log are written; see docs/raw-logs.md. None leaves it to the format."""
 
     delimiter: str | None = None
-    quote: Annotated[str, Meta(pattern="^[ -~]?$")] | None = None
+    quote: str | None = None
     header_line: Annotated[int, Meta(ge=0)] | None = None
     backslash_escapes: bool = False
     null_value: str | None = None
@@ -21,6 +21,10 @@ class TextOptions(Struct, frozen=True):
     schema: str = ""
     missing_fields: Literal["quarantine", "fill"] = "quarantine"
     extra_fields: Literal["quarantine", "ignore"] = "quarantine"
+
+    def __post_init__(self) -> None:
+        if self.quote and not (len(self.quote) == 1 and " " <= self.quote <= "~"):
+            raise ValueError(f"--quote takes one ASCII character, or '' for none, not {self.quote!r}")
 
 
 class Input(Struct, frozen=True):

@@ -12,7 +12,8 @@ from decant.jobs.storage.partitions import Partition
 
 FieldPath = tuple[str, ...]  # Exact names, with `element`, `key` and `value` for the steps into collections.
 _FIELD_ID = b"PARQUET:field_id"
-_PARTITION_TYPES = {"string": pa.string(), "int": pa.int32(), "bigint": pa.int64(), "date": pa.date32()}
+# The formats, Spark and a folder's name all spell these alike, whatever the time zone.
+PARTITION_TYPES = {"string": pa.string(), "int": pa.int32(), "bigint": pa.int64(), "date": pa.date32()}
 
 
 class Field(NamedTuple):
@@ -89,9 +90,9 @@ def laid_out(fields: Sequence[pa.Field], layout: Layout | None) -> pa.Schema:
 
     stored = {field.name.lower() for field in fields}
     added = [
-        pa.field(name, _PARTITION_TYPES[kind])
+        pa.field(name, PARTITION_TYPES[kind])
         for name, kind in layout.partition_types.items()
-        if kind in _PARTITION_TYPES and name.lower() not in stored
+        if kind in PARTITION_TYPES and name.lower() not in stored
     ]
     return pa.schema([numbered(field, (field.name,)) for field in (*fields, *added)])
 

@@ -15,6 +15,7 @@ from pyspark.sql import Column, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from decant.jobs.storage.field_ids import PARTITION_TYPES
 from decant.jobs.storage.footers import StoredTypes
 from decant.jobs.storage.listing import DataFile
 from decant.jobs.storage.partitions import Partition
@@ -25,8 +26,6 @@ from decant.jobs.storage.store import Entry, Store
 JVM_FAILURES = (Py4JError, PySparkException, TypeError, LookupError)
 RUN_PROPERTY = "decant-run-id"
 FILES_AT_ONCE = 16  # For the driver to read or move. An object store is slow to answer each request.
-# The formats, Spark and a folder's name all spell these alike, whatever the time zone.
-_PARTITION_TYPES = (T.StringType(), T.IntegerType(), T.LongType(), T.DateType())
 # A commit's id, its note, its operation, and whether it only added rows.
 Change = tuple[int, str | None, str, bool | None]
 
@@ -88,7 +87,7 @@ class TableLog(ABC):
 
     @property
     def has_plain_partitions(self) -> bool:
-        return all(field.dataType in _PARTITION_TYPES for field in only(self.schema, self.partition_columns))
+        return all(one.dataType.simpleString() in PARTITION_TYPES for one in only(self.schema, self.partition_columns))
 
     def _java(self, name: str) -> Any:
         return getattr(self._spark._jvm, name)  # In one call, where dots would take one for each package.

@@ -44,8 +44,8 @@ _JULIAN_DAY_OF_ORDINAL_0 = 1721425
 def reading_for(store: ArrowStore, source: Source, part: Part, schema: T.StructType, targets: list[Target]) -> Reading:
     if part.log:
         wanted = {*schema.names, schemas.RECORD_PROBLEM, schemas.RAW_RECORD}
-        fields = [field for field in part.log.parser.schema if field.name in wanted]
-        return Reading(LogReader(store, part.log.parser), pa.schema(fields))
+        fields = [field for field in part.log.reader.schema if field.name in wanted]
+        return Reading(LogReader(store, part.log.reader), pa.schema(fields))
     if part.types:
         return parquet_reading(store, source, part, schema, targets)
     if not (part.cohort and part.cohort.orc_schema is not None):

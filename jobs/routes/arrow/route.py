@@ -37,7 +37,8 @@ def stage(store: Store, job: Job) -> Staged:
     _check_reach(store, [job.source.files[0].path, *probes])
 
     first = conversions[0]
-    staged = Staged(Tally(), *(StagedFiles(partial(empty_file, side)) for side in (first.clean, first.quarantine)))
+    clean, quarantine = (StagedFiles(partial(empty_file, side)) for side in (first.clean, first.quarantine))
+    staged = Staged(Tally(), clean, quarantine)
     # Only what a successful attempt reported counts; the files of failed ones go with the staging folder.
     for tally, *sides in _run(store, convert, job.source, conversions, probes):
         staged.tally.add(tally)

@@ -1,6 +1,6 @@
 """Stage any source that Spark reads, decoding each part with the vectorized UDF."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -24,6 +24,7 @@ from decant.jobs.rows.targets import Target
 from decant.jobs.sources.source import Part, Source
 from decant.jobs.storage.frames import FILE_NAME, load_files, read_files, with_folder_values
 from decant.jobs.storage.listing import DataFile
+from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.run_ids import started_at
 from decant.jobs.storage.schemas import LeafPath, leaf_types, named, only, quoted, retyped, storable, without
 from decant.jobs.storage.session import session_settings
@@ -55,7 +56,8 @@ def stage(store: Store, job: Job) -> Staged:
     for staged, staging in ((clean, job.clean), (quarantine, job.quarantine)):
         reader = store.spark.read.format(staging.format.name).schema("_decant_none int")
         staged.rows = load_files(reader, [file.path for file in staged.files]).count() if staged.files else 0
-    return Staged(total.value, clean, quarantine)
+    foreseen = [one for part in parts for one in part.partitions_of_log()] if job.is_dry else []
+    return Staged(total.value, clean, quarantine, foreseen)
 
 
 def tally(spark: SparkSession, source: Source, targets: list[Target], sample: int | None) -> Tally:
@@ -110,18 +112,22 @@ class _PartStager:
 
     def _from_log(self) -> tuple[list[DataFile], list[DataFile]]:
         """The lines are read a second time if any are rejected."""
-        job, targets, keys, before = self._job, self._targets, self._keys, self._total.value.rejected
-        own = without(job.schema, job.source.partition_columns)
+        keys, before = self._keys.names, self._total.value.rejected
 
-        def written(writer: FrameWriter, schema: T.StructType, **options: Any) -> list[DataFile]:
-            rows = keys.added_to(log_rows(self._spark, self._part, targets, schema, **options))
-            return writer.write(rows.select(*map(quoted, [*writer.stored.names, *keys.names])), keys.names)
+        def written(writer: FrameWriter, rows: DataFrame) -> list[DataFile]:
+            return writer.write(rows.select(*map(quoted, [*writer.stored.names, *keys])), keys)
 
-        clean = written(self.clean, schemas.clean_schema(own, targets), report=self._total.add)
-        if self._total.value.rejected == before:
-            return clean, []
-        stamps = {schemas.RUN_ID: pa.scalar(job.run_id), schemas.QUARANTINED_AT: pa.scalar(started_at(job.run_id))}
-        return clean, written(self.quarantine, schemas.quarantine_schema(own, targets, True), stamps=stamps)
+        clean = written(self.clean, self._log_rows(report=self._total.add))
+        return clean, written(self.quarantine, self._rejected_log_rows()) if self._total.value.rejected > before else []
+
+    def _log_rows(self, shape: Callable[..., T.StructType] = schemas.clean_schema, **options: Any) -> DataFrame:
+        schema = shape(without(self._job.schema, self._job.source.partition_columns), self._targets)
+        return self._keys.added_to(log_rows(self._spark, self._part, self._targets, schema, **options))
+
+    def _rejected_log_rows(self) -> DataFrame:
+        run_id = self._job.run_id
+        stamps = {schemas.RUN_ID: pa.scalar(run_id), schemas.QUARANTINED_AT: pa.scalar(started_at(run_id))}
+        return self._log_rows(lambda own, targets: schemas.quarantine_schema(own, targets, True), stamps=stamps)
 
     def _in_one_pass(self, rows: DataFrame) -> tuple[list[DataFile], DataFrame | None]:
         """Write all rows at once, split by their verdict. The few rejected ones are then read again."""
@@ -154,6 +160,13 @@ class _PartStager:
         if self._job.is_replay:
             self._superseded(rows)
         return [], []
+
+    def partitions_of_log(self) -> set[Partition]:
+        """Its tasks count by folder, so a partition that one of the fields names takes another pass to find."""
+        if not self._part.log or self._job.keeps_layout:
+            return set()
+        keys = self._log_rows().select(self._keys.names).union(self._rejected_log_rows().select(self._keys.names))
+        return {self._keys.partition_of(Partition.of(row.asDict())) for row in keys.distinct().collect()}
 
     def _in_two_passes(self, rows: DataFrame) -> tuple[list[DataFile], DataFrame]:
         decoded, keys = self._decoded(rows.where(self._is_current()), self.clean.carried, Wanted.TEXT), self._keys.names

@@ -118,10 +118,9 @@ class FrameWriter:
 
     def _calendar(self, types: StoredTypes, kind: str) -> str:
         """Dates before 1582 keep their stored numbers only if they are written in the calendar they were read in."""
-        if SPARK_VERSION not in types.notes:
+        if (version := types.spark_version) is None:
             is_legacy = self._store.spark.conf.get(f"spark.sql.parquet.{kind}RebaseModeInRead") == "LEGACY"
         else:
-            version = [int(part) for part in types.notes[SPARK_VERSION].split(b".")[:2] if part.isdigit()]
             is_legacy = version < _FIRST_MODERN_SPARK[kind] or _LEGACY_CALENDAR[kind] in types.notes
         return "LEGACY" if is_legacy else "CORRECTED"
 

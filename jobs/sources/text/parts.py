@@ -24,7 +24,7 @@ Converter = Callable[[pa.RecordBatch, str], tuple[Mapping[str, pa.Array], np.nda
 
 @dataclass
 class LogFiles:
-    parser: LogParser
+    reader: LogParser
     favoured_charset: str
     obstacle: str  # Why pyarrow cannot read the files, if it cannot.
     may_carry: bool
@@ -34,11 +34,11 @@ class LogFiles:
         """The `stored` columns of what `convert` makes of each batch, then FILE_NAME."""
         if self.may_carry and self.spark_cuts is None:  # Spark cuts the files in other places than pyarrow.
             self.spark_cuts = [
-                one.cut for one in survey_with_spark(spark, files, self.parser.parser, Options()).findings
+                one.cut for one in survey_with_spark(spark, files, self.reader.parser, Options()).findings
             ]
         cuts = {(file_uri(cut.path), cut.start): cut for cut in self.spark_cuts or [] if self.may_carry}
         schema = T.StructType([*stored, T.StructField(FILE_NAME, T.StringType())])
-        reader, wanted = self.parser, arrow_schema(schema)
+        reader, wanted = self.reader, arrow_schema(schema)
 
         def parse(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for uri, start, blocks in fed_blocks(batches, reader.parser.storage):

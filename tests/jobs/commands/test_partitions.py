@@ -7,6 +7,7 @@ import pytest
 from decant.jobs.errors import UsageError
 from decant.jobs.storage.partitions import Partition
 from decant.jobs.storage.ranges import parse_scope
+from tests.databases import only
 from tests.support import BIG5, CLEAN, CUT, GBK, IN_PLACE, REPLAY, UTF8, data_files, ids, snapshot, write_items
 
 
@@ -102,6 +103,22 @@ def test_a_dry_run_shows_what_would_change_and_changes_nothing(decant, tmp_path,
     real = decant(command).summary
     assert (dry.summary["status"], dry.summary["partitions"]) == ("dry_run", real["partitions"])
     assert set(dry.summary["would_replace"]) == {f"file:{path}" for path in files - {*data_files(tmp_path)}}
+
+
+@only("hive")
+def test_a_dry_run_knows_the_partitions_that_a_log_names_in_a_field(decant, tmp_path, db):
+    db.create("clean", "item string", "PARTITIONED BY (dt int)")
+    (tmp_path / "log.csv").write_text(f"item,dt\n{GBK},1\n{CUT},2\n{UTF8},\n")
+    tables = f"--output table:{db.name}.clean --quarantine table:{db.name}.bad"
+    command = f"clean --input {tmp_path}/log.csv {tables} --columns item"
+    assert "with --schema" in decant(command, expect=2).error
+    command += " --schema=`item`string,`dt`int"
+    decant(command)
+    db.sql("INSERT INTO @clean VALUES ('theirs', 2), ('kept', 3)")
+    files = "SELECT input_file_name() FROM @clean UNION SELECT input_file_name() FROM @bad"
+    before, dry = set(db.sql(files)), decant(command, "--overwrite", "--dry-run").summary["would_replace"]
+    decant(command, "--overwrite")
+    assert {name[-40:] for name in dry} >= {name[-40:] for (name,) in before - set(db.sql(files))} != set()
 
 
 def test_a_dry_run_does_not_stop_a_real_one(decant, days, before_publishing):

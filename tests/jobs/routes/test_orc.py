@@ -48,6 +48,12 @@ def test_the_types_that_both_know_take_the_arrow_route(decant, spark, tmp_path, 
     assert check_comes_through(decant, spark, tmp_path, SHARED_TYPES) == "arrow"
 
 
+def test_more_columns_than_pyarrow_can_write_in_its_memory_are_refused(decant, tmp_path):
+    (tmp_path / "in").mkdir()
+    orc.write_table(pa.table({"item": [GBK], **{f"c{n}": ["x"] for n in range(500)}}), tmp_path / "in/a.orc")
+    assert "this many columns" in decant(CLEAN, "--route", "arrow", expect=2).error
+
+
 @pytest.mark.parametrize("sql", LEFT_TO_SPARK)
 def test_what_pyarrow_would_change_is_left_to_spark(decant, spark, tmp_path, in_workers, sql):
     assert check_comes_through(decant, spark, tmp_path, [sql]) == "udf"

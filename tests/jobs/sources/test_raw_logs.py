@@ -137,6 +137,10 @@ def test_ragged_rows_can_be_filled_or_trimmed(clean):
     assert ([row["note"] for row in good], len(rejected)) == (["b", "b", "b"], 1)
 
 
+def test_a_quote_is_one_ascii_character(decant):
+    assert "one ASCII character" in decant(CLEAN, "--quote", "“", expect=2).error
+
+
 def test_a_wrong_quote_costs_only_its_own_line(clean):
     good, rejected = clean('item,id\n"a\\"b",3\n"two\r\nlines",1\na,"2\n5" disk,4\nTV 55",5\n"never,6\nb,7\n')
     assert [row["item"] for row in good] == ["two\r\nlines", '5" disk', 'TV 55"', "b"]

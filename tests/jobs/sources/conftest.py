@@ -21,7 +21,7 @@ def parse(spark, tmp_path):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         file = DataFile(store.entry(f"file:{path}"), WHOLE_TABLE)
         (part,) = raw_log_parts(store, RawLog(file.path, input_format, [file], TextOptions(**options), Columns()))
-        reader, schema = LogReader(arrow_store(store, file.path), part.log.parser), part.log.parser.schema
+        reader, schema = LogReader(arrow_store(store, file.path), part.log.reader), part.log.reader.schema
         batches = reader.read(Piece(file.path, WHOLE_TABLE, part.cohort.sections[file.path]), schema, 1)
         table = pa.Table.from_batches(batches, schema)
         table.validate(full=True)

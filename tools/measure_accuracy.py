@@ -129,6 +129,12 @@ class Cases:
         yield "lost-text", REPAIR_ALL, list(self.destroyed())
         sound = [*words, *(text for texts in self.labels.values() for text in texts)]
         yield "sound-text", REPAIR_ALL, [Case(text, text) for text in self.some(sound, 10 * GROUP_SIZE)]
+        yield "two-charsets", DEFAULT, list(self.joined())
+
+    def joined(self) -> Iterator[Case]:
+        halves = (self.encoded(self.simplified, codec, GROUP_SIZE // 4) for codec in ("gbk", "utf-8"))
+        for pair in zip(*halves, strict=False):
+            yield Case(",".join(case.value for case in self.some(list(pair))), None)
 
     def garbled(self) -> Iterator[Case]:
         for texts, chain in (

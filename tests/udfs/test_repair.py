@@ -83,3 +83,15 @@ def test_references_and_surrogate_pairs_come_back(start, end):
         quote("".join(map(chr, halves)), errors="surrogatepass"),
     ):
         assert decode(value).text == text
+
+
+@seeded
+@given(st.sampled_from(["ÄÖÜß", "ÆØÅæøå", "ÅÄÖåäö", "ÁÉÍÓÚÑ", "àèéìòù"]).flatmap(st.permutations).map("".join))
+def test_a_list_of_letters_stays(text):
+    assert decode(text, repair="all").text == decode(quote(text)).text == text
+
+
+@seeded
+@given(chinese, chinese, st.sampled_from(["", ",", "%20", "|"]), st.permutations(["gbk", "utf-8"]))
+def test_a_value_in_two_charsets_is_refused(first, second, separator, codecs):
+    assert decode(quote(first, encoding=codecs[0]) + separator + quote(second, encoding=codecs[1])).text is None

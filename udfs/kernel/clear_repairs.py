@@ -1,6 +1,7 @@
 """The shortcut for repair="all": passes sound text, and repairs ordinary mojibake, without the judgement."""
 
 from decant.udfs.kernel import weights
+from decant.udfs.kernel.alphabets import cost_as_letters
 from decant.udfs.kernel.buffers import UNICODE, Bytes, Scratch, Units
 from decant.udfs.kernel.hooks import Seen, observe
 from decant.udfs.kernel.misreading import IMPOSSIBLE, Misreading, Suspicion, suspicion_of, undo
@@ -26,7 +27,7 @@ def repair_clear_text(tables: Tables, rules: Rules, text: Bytes, scratch: Scratc
         return PLAIN, 0
     misreading = Misreading.LATIN if suspicion == Suspicion.SUSPECT else Misreading.GBK
     count = undo(tables.misreadings, misreading, units, scratch.origins[:0], scratch.spare)
-    if count == IMPOSSIBLE or count == len(text):
+    if count == IMPOSSIBLE or count == len(text) or cost_as_letters(units) != weights.NEVER:
         return UNCLEAR, 0
     charset, size = decode_clear_original(tables, rules, misreading, scratch.spare[:count], output)
     if charset == UNCLEAR or holds(output[:size], BACKSLASH, BACKSLASH):

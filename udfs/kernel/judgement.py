@@ -5,6 +5,7 @@ from typing import NamedTuple
 from decant.udfs.charsets import Form
 from decant.udfs.kernel import weights
 from decant.udfs.kernel.buffers import Units
+from decant.udfs.kernel.mixtures import is_mixed
 from decant.udfs.kernel.outcomes import CHARSET_BITS, REASON_BITS, Guess, Reason
 from decant.udfs.kernel.plausibility import UNLIMITED, Score, score
 from decant.udfs.kernel.syntax import Context, Trait
@@ -35,6 +36,9 @@ def judge(tables: Tables, rules: Rules, units: Units, context: Context, traits: 
     if traits & Trait.HIGH and tie_break != TieBreak.ORDER:
         winner, cost = try_decoys(tables, rules, units, context, listed, best)
     if winner == listed:
+        may_hide_utf8 = rules.candidates[listed].form != Form.UTF8 and not best.fault and tie_break != TieBreak.ORDER
+        if may_hide_utf8 and is_mixed(tables, rules, units, context, rules.candidates[listed], cost):
+            return Verdict(Reason.AMBIGUOUS, listed, cost)
         return Verdict(outcome, listed, cost)
     if best.fault and rules.switches.on_illegal == OnIllegal.REPLACE:
         # The listed charset would turn these bytes into mojibake. Noise, the last candidate, replaces them all.

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from decant.udfs.charsets import Form
 from decant.udfs.kernel import weights
+from decant.udfs.kernel.alphabets import cost_as_letters
 from decant.udfs.kernel.buffers import UNICODE, Scratch, Units
 from decant.udfs.kernel.characters import is_utf8
 from decant.udfs.kernel.hooks import Seen, observe
@@ -32,8 +33,9 @@ def repair(
     Return the verdict that stands and the number of units.
     """
     units, origins, spare = scratch
-    better, chain = best_account(tables, rules, units[:count], context, verdict.cost, MOST_MISREADINGS, scratch, spare)
-    if better.cost >= verdict.cost:
+    limit = min(verdict.cost, cost_as_letters(units[:count]))
+    better, chain = best_account(tables, rules, units[:count], context, limit, MOST_MISREADINGS, scratch, spare)
+    if better.cost >= limit:
         return verdict, count
     while chain:
         observe(Seen.MISREADING, chain & (1 << CHAIN_BITS) - 1, units[:count])

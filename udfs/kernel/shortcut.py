@@ -8,6 +8,7 @@ from decant.udfs.kernel.buffers import BYTE, Bytes, Units
 from decant.udfs.kernel.characters import CUT, read_table, read_utf8, write_utf8
 from decant.udfs.kernel.hooks import inlined
 from decant.udfs.kernel.misreading import Suspicion, next_suspicion
+from decant.udfs.kernel.mixtures import SHORTEST_RUN, end_of_utf8
 from decant.udfs.kernel.outcomes import Guess
 from decant.udfs.kernel.plausibility import pair_bonus, stand_in
 from decant.udfs.kernel.syntax import (
@@ -111,7 +112,7 @@ def decode_clear_double_byte(
     size = trails = at = 0
     while at < len(units):
         code, width = read_table(table, units, at)
-        if code < 0:
+        if code < 0 or (units[at] & 0xF0 == 0xE0 and end_of_utf8(units, at) >= at + SHORTEST_RUN):
             return UNCLEAR, 0
         if width == 2:
             evidence += shortcut.evidence[units[at] << 8 | units[at + 1]]

@@ -40,6 +40,8 @@ LONE_FAR_FETCHED_CHARACTER = 3 * BIT
 TWO_LETTERS = 5 * BIT
 # Penalty for a second byte that is a small letter inside a Latin word, as when GBK reads the "ön" of "Schönberg".
 SWALLOWED_LETTER = 6 * BIT
+# Penalty for a change of charset inside a value. Such a value is refused.
+MIXED_CHARSETS = 12 * BIT
 
 # Damaged text
 
@@ -77,6 +79,9 @@ MISREAD_AS_GBK = 12 * BIT
 MISREAD_OTHER_CHARSET = 5 * BIT
 DAMAGED_MISREADING = 12 * BIT  # A further penalty if the original is damaged too, as "90º" would be in GBK.
 LOST_CHARACTER = 10 * BIT  # The cost of a character that lost bytes to a question mark.
+# The costs of the account that a text lists letters, as "ÄÖÜß" does: once, and for each of them.
+LIST_OF_LETTERS = 14 * BIT
+LISTED_LETTER = 4 * BIT
 
 # Shortcuts, which save time
 

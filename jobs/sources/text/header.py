@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from decant.jobs.errors import UsageError
-from decant.jobs.sources.text.delimited import Delimited, Record, header_names
+from decant.jobs.sources.text.delimited import Delimited, Record, Style, header_names
 from decant.jobs.sources.text.parser import NameReader
 
 _RECORDS_LOOKED_AT = 50
@@ -20,9 +20,10 @@ def lay_out(
     data = parser.below_title(head)
     if not (records := parser.records(data, path, _RECORDS_LOOKED_AT)):
         return False
+    lines = [data[start:end] for start, end, _ in records]
     if not parser.text.delimiter and len(records[0].fields) <= 1:
-        _suspect_delimiter(path, [data[start:end] for start, end, _ in records], style.delimiter)
-    if not parser.text.delimiter and style.header_line and _has_spaces(records):
+        _suspect_delimiter(path, lines, style.delimiter)
+    if not parser.text.delimiter and style.header_line and _has_spaces(lines, style):
         parser.style = style._replace(skips_space=True)
         records = parser.records(data, path, _RECORDS_LOOKED_AT)
     if not style.header_line:
@@ -41,10 +42,12 @@ def lay_out(
     return True
 
 
-def _has_spaces(records: list[Record]) -> bool:
-    """Whether a space follows every delimiter, in the header and below it."""
-    later = [field for record in records for field in record.fields[1:] if field]
-    return len(records[0].fields) > 1 and bool(later) and all(field.startswith(b" ") for field in later)
+def _has_spaces(lines: list[bytes], style: Style) -> bool:
+    """Whether a space follows every delimiter, in the header and below it. Before a quote, people may leave it out."""
+    quote = re.escape(style.quote.encode())
+    bare = (re.sub(rb"(?s)%b.*?%b" % (quote, quote), b"", line) for line in lines)
+    later = [list(filter(None, line.split(style.delimiter.encode())[1:])) for line in bare]
+    return bool(later[0]) and all(field.startswith(b" ") for fields in later for field in fields)
 
 
 def _suspect_delimiter(path: str, lines: list[bytes], delimiter: str) -> None:

@@ -39,6 +39,7 @@ def malformed(rejected):
 VARIANTS = {
     "BOM, CRLF and empty rows": (codecs.BOM_UTF8 + ("\r\n,,\r\n\r\n".join(LINES)).encode(), []),
     "a space after each comma": (CSV.replace(",", ", ").replace(",  ", ", "), []),
+    "the same, but before a quote": (CSV.replace(",", ", ").replace(",  ", ", ").replace(', "a', ',"a'), []),
     "a comma at the end of each line": (CSV.replace("\n", ",\n"), []),
     "old Mac line ends": (CSV.replace("\n", "\r"), []),
     "GBK": (CSV.encode("gbk"), []),

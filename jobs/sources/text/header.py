@@ -23,7 +23,7 @@ def lay_out(
     lines = [data[start:end] for start, end, _ in records]
     if not parser.text.delimiter and len(records[0].fields) <= 1:
         _suspect_delimiter(path, lines, style.delimiter)
-    if not parser.text.delimiter and style.header_line and _has_spaces(lines, style):
+    if not parser.text.delimiter and style.header_line and _has_spaces(lines, style, parser.text.backslash_escapes):
         parser.style = style._replace(skips_space=True)
         records = parser.records(data, path, _RECORDS_LOOKED_AT)
     if not style.header_line:
@@ -42,10 +42,12 @@ def lay_out(
     return True
 
 
-def _has_spaces(lines: list[bytes], style: Style) -> bool:
+def _has_spaces(lines: list[bytes], style: Style, has_backslashes: bool) -> bool:
     """Whether a space follows every delimiter, in the header and below it. Before a quote, people may leave it out."""
     quote = re.escape(style.quote.encode())
-    bare = (re.sub(rb"(?s)%b.*?%b" % (quote, quote), b"", line) for line in lines)
+    inside = rb"\\.|[^\\%b]" % quote if has_backslashes else b"[^%b]" % quote
+    quoted = b"(?s)%b(?:%b)*%b" % (quote, inside, quote)
+    bare = (re.sub(quoted, b"", one) if quote else one for one in lines)
     later = [list(filter(None, line.split(style.delimiter.encode())[1:])) for line in bare]
     return bool(later[0]) and all(field.startswith(b" ") for fields in later for field in fields)
 

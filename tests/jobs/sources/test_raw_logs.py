@@ -138,6 +138,23 @@ def test_ragged_rows_can_be_filled_or_trimmed(clean):
     assert ([row["note"] for row in good], len(rejected)) == (["b", "b", "b"], 1)
 
 
+@pytest.mark.parametrize(
+    ("line", "flags", "item"),
+    [
+        ('a"b, 1', ["--quote", ""], 'a"b'),
+        (r'"a\"b,c", 1', ["--backslash-escapes"], 'a"b,c'),
+        ('"a""b,c", 1', [], 'a"b,c'),
+    ],
+)
+def test_spaces_after_delimiters_with_any_quoting(clean, line, flags, item):
+    assert clean(f"item, id\n{line}\n", *flags)[0] == [{"item": item, "id": "1"}]
+
+
+def test_a_files_charset_does_not_cover_a_field_in_two(clean):
+    passed, rejected = clean(("item\n" + "轮回石\n" * 50 + "手机").encode("gbk") + "电脑".encode())
+    assert (len(passed), rejected[0]["_errors"][0]["reason"]) == (50, "ambiguous")
+
+
 def test_a_quote_is_one_ascii_character(decant):
     assert "one ASCII character" in decant(CLEAN, "--quote", "“", expect=2).error
 

@@ -86,9 +86,14 @@ def test_references_and_surrogate_pairs_come_back(start, end):
 
 
 @seeded
-@given(st.sampled_from(["ÄÖÜß", "ÆØÅæøå", "ÅÄÖåäö", "ÁÉÍÓÚÑ", "àèéìòù"]).flatmap(st.permutations).map("".join))
-def test_a_list_of_letters_stays(text):
-    assert decode(text, repair="all").text == decode(quote(text)).text == text
+@given(st.sampled_from(["ÄÖÜ", "ÆØÅ", "ÅÄÖ", "ÁÉÍÓÚÑ", "ÀÈÉÌÒÙ"]).flatmap(st.permutations).map("".join))
+def test_a_list_of_letters_stays(letters):
+    for text in (letters, letters.lower(), letters + letters.lower(), "".join(one + one.lower() for one in letters)):
+        assert decode(text, repair="all").text == decode(quote(text)).text == text
+
+
+def test_a_word_that_is_misread_as_one_alphabets_letters_is_repaired():
+    check_comes_back("ÉñÁú", "神龙")
 
 
 @seeded

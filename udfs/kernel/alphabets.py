@@ -27,8 +27,12 @@ def cost_as_letters(units: Units) -> int:
             bit, is_small = 1 << (letter & 0x1F), letter >= 0x20
             if (smalls if is_small else capitals) & bit or not (alphabets or is_in_order):
                 return weights.NEVER
+            if is_small and capitals and not capitals & bit:  # A list repeats its capitals. ÉñÁú is 神龙.
+                return weights.NEVER
             capitals, smalls = capitals | bit * (not is_small), smalls | bit * is_small
             previous, letters = letter, letters + 1
+        elif letters and units[at] & BYTE >= 0x40:  # It may be the second byte of a GBK character.
+            return weights.NEVER
         at += 1
     cost = weights.LIST_OF_LETTERS + weights.LISTED_LETTER * letters + weights.NOISE_BYTE * (len(units) - 2 * letters)
     return cost if letters > 2 else weights.NEVER

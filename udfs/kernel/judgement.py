@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from decant.udfs.charsets import Form
 from decant.udfs.kernel import weights
+from decant.udfs.kernel.alphabets import cost_as_letters
 from decant.udfs.kernel.buffers import Units
 from decant.udfs.kernel.mixtures import is_mixed
 from decant.udfs.kernel.outcomes import CHARSET_BITS, REASON_BITS, Guess, Reason
@@ -36,8 +37,8 @@ def judge(tables: Tables, rules: Rules, units: Units, context: Context, traits: 
     if traits & Trait.HIGH and tie_break != TieBreak.ORDER:
         winner, cost = try_decoys(tables, rules, units, context, listed, best)
     if winner == listed:
-        may_hide_utf8 = rules.candidates[listed].form != Form.UTF8 and not best.fault and tie_break != TieBreak.ORDER
-        if may_hide_utf8 and is_mixed(tables, rules, units, context, rules.candidates[listed], cost):
+        may_be_mixed = not best.fault and tie_break != TieBreak.ORDER
+        if may_be_mixed and is_mixed(tables, rules, units, context, rules.candidates[listed], cost):
             return Verdict(Reason.AMBIGUOUS, listed, cost)
         return Verdict(outcome, listed, cost)
     if best.fault and rules.switches.on_illegal == OnIllegal.REPLACE:
@@ -57,7 +58,7 @@ def favour_file_charset(tables: Tables, rules: Rules, units: Units, context: Con
         candidate = rules.candidates[place]
         if candidate.role == Role.LISTED and candidate.charset == rules.file_charset:
             cost, fault, _ = score(tables, candidate, units, context, limit)
-            if cost <= limit and not fault:
+            if cost <= limit and not fault and not is_mixed(tables, rules, units, context, candidate, cost):
                 return Verdict(rules.file_charset, place, cost)
     return verdict
 
@@ -85,6 +86,8 @@ def best_listed(
             continue
         rival = score(tables, rules.candidates[place], units, context, best.cost - 1)
         if rival.cost < best.cost:
+            if rules.candidates[place].form == Form.UTF8 and not rival.fault:
+                rival = Score(min(rival.cost, cost_as_letters(units)), 0, rival.digest)
             if has_fit and rival.digest != best.digest:
                 overruled = True
                 displaced_cost = displaced_cost if best.fault else best.cost

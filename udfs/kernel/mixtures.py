@@ -1,5 +1,6 @@
 """Notices UTF-8 among the bytes of another charset, as when two programs' values were joined into one."""
 
+from decant.udfs.charsets import Form
 from decant.udfs.kernel import weights
 from decant.udfs.kernel.buffers import UNICODE, Units
 from decant.udfs.kernel.characters import read_utf8
@@ -20,7 +21,7 @@ def end_of_utf8(units: Units, at: int) -> int:
 def is_mixed(tables: Tables, rules: Rules, units: Units, context: Context, winner: Candidate, cost: int) -> bool:
     """Whether the text is far more believable if its longest such run is UTF-8."""
     start = end = at = 0
-    while at < len(units):
+    while at < len(units) and winner.form != Form.UTF8:
         stop = end_of_utf8(units, at)
         if stop - at > end - start:
             start, end = at, stop

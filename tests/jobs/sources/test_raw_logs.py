@@ -72,7 +72,7 @@ def test_a_file_as_people_save_it(clean, name):
         (CSV.encode("utf-16-le"), "UTF-16 with no byte-order mark"),
         ('id,"item\n1,a\n', "quote is out of place in the header"),
         (b"\x04\x22\x4d\x18" + bytes(range(9)), "lz4"),
-        (gzip.compress(CSV.encode()), "end it in .gz"),
+        (gzip.compress(CSV.encode(), mtime=0), "end it in .gz"),
         (CSV.replace("note", "ITEM"), "'item' twice"),
     ],
 )

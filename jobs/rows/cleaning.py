@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from decant.jobs.rows.nested import Indices, Leaves
+from decant.jobs.rows.slices import slices_around
 from decant.jobs.rows.tally import Tally
 from decant.jobs.rows.targets import ERROR_FIELDS, RAW_RECORD, Target, Treatment
 from decant.udfs.arrays import DecodedColumn, decode_column
@@ -133,10 +134,8 @@ def _corrected(values: pa.Array, target: Target, tally: Tally) -> DecodedColumn:
 def _replaced(values: pa.Array, rows: Indices, others: pa.Array) -> pa.Array:
     if len(rows) > _FEW_ROWS:
         return pc.replace_with_mask(values, pa.array(np.bincount(rows, minlength=len(values)) > 0), others)
-    bounds = enumerate(zip([-1, *rows.tolist()], [*rows.tolist(), len(values)], strict=True))
-    return pa.concat_arrays(
-        [one for n, (after, before) in bounds for one in (values[after + 1 : before], others[n : n + 1])]
-    )
+    kept = enumerate(slices_around(values, rows.tolist()))
+    return pa.concat_arrays([one for place, part in kept for one in (part, others[place : place + 1])])
 
 
 def _doubtful_rows(values: pa.Array, decoded: DecodedColumn, target: Target) -> Indices:

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from decant.jobs.routes.arrow.batches import BATCH_BYTES
 from decant.jobs.rows.nested import leaf_arrays
+from decant.jobs.rows.slices import slices_around
 from decant.jobs.storage.arrow_stores import ArrowStore
 from decant.jobs.storage.field_ids import with_partition_values
 from decant.jobs.storage.footers import Footer, StoredTypes
@@ -60,8 +61,7 @@ class PartitionWriter(ExitStack):
         if len(left_out) * len(schema) > _MOST_SLICES:
             parts = [batch.take(np.delete(np.arange(batch.num_rows), left_out))]
         else:
-            bounds = zip([-1, *left_out], [*left_out, batch.num_rows], strict=True)
-            parts = [batch.slice(after + 1, before - after - 1) for after, before in bounds]
+            parts = slices_around(batch, left_out)
         self._waiting += [part for part in parts if part.num_rows]
         self._rows += batch.num_rows
         self._bytes += batch.get_total_buffer_size()

@@ -1,6 +1,7 @@
 """Ranges, `--new-only`, dry runs, and each partition's own counts."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -115,10 +116,11 @@ def test_a_dry_run_knows_the_partitions_that_a_log_names_in_a_field(decant, tmp_
     command += " --schema=`item`string,`dt`int"
     decant(command)
     db.sql("INSERT INTO @clean VALUES ('theirs', 2), ('kept', 3)")
-    files = "SELECT input_file_name() FROM @clean UNION SELECT input_file_name() FROM @bad"
-    before, dry = set(db.sql(files)), decant(command, "--overwrite", "--dry-run").summary["would_replace"]
+    folders = [Path(db.details(table)["Location"].removeprefix("file:")) for table in ("clean", "bad")]
+    before = {file for folder in folders for file in folder.glob("*=*/[!._]*")}
+    dry = decant(command, "--overwrite", "--dry-run").summary["would_replace"]
     decant(command, "--overwrite")
-    assert {name[-40:] for name in dry} >= {name[-40:] for (name,) in before - set(db.sql(files))} != set()
+    assert set(dry) == {f"file:{file}" for file in before if not file.exists()} != set()
 
 
 def test_a_dry_run_does_not_stop_a_real_one(decant, days, before_publishing):
